@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use crate::libvirtd::{hand_over, virsh};
-use crate::{Libvirtd, checkout, fetched, free_port, http_client, run, wait_until};
+use crate::{Libvirtd, built, checkout, fetched, free_port, http_client, run, wait_until};
 
 #[derive(Clone)]
 pub struct GuestSpec {
@@ -111,16 +111,9 @@ impl Libvirtd {
     }
 }
 
-/// The server is built beside the tests and the demo, by `cargo build --workspace`.
-fn guest_server() -> Result<PathBuf> {
-    let executable = std::env::current_exe()?;
-    let found = executable.ancestors().map(|folder| folder.join("guest-server")).find(|path| path.is_file());
-    found.context("guest-server is not built; run `cargo build --workspace`")
-}
-
 pub(crate) fn build_initrd(root: &Path, modules: &Path, initrd: &Path) -> Result<()> {
     fs::create_dir_all(root.join("bin"))?;
-    for program in [PathBuf::from("/bin/busybox"), guest_server()?, fetched("guest-agent/usr/sbin/qemu-ga")?] {
+    for program in [PathBuf::from("/bin/busybox"), built("guest-server")?, fetched("guest-agent/usr/sbin/qemu-ga")?] {
         copy_program(&program, root)?;
     }
     fs::copy(checkout().join("rig/guest/init"), root.join("init"))?;
@@ -141,6 +134,12 @@ pub(crate) fn copy_program(program: &Path, root: &Path) -> Result<()> {
         fs::copy(Path::new("/").join(library), root.join(library))?;
     }
     Ok(())
+}
+
+impl AsRef<str> for Guest {
+    fn as_ref(&self) -> &str {
+        &self.name
+    }
 }
 
 impl Guest {

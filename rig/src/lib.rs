@@ -3,8 +3,10 @@
 //! Everything listens on loopback, lives in one temporary folder, and ends with the process that started it.
 //! `scripts/setup.sh` fetches the programs.
 
+mod agent;
 mod cluster;
 mod guest;
+mod intent;
 mod libvirtd;
 mod load;
 mod prometheus;
@@ -16,8 +18,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
+pub use self::agent::{Agent, condition, message};
 pub use self::cluster::Cluster;
 pub use self::guest::{Guest, GuestSpec};
+pub use self::intent::Intent;
 pub use self::libvirtd::Libvirtd;
 pub use self::load::Load;
 pub use self::prometheus::Prometheus;
@@ -35,6 +39,12 @@ pub fn fetched(path: &str) -> Result<PathBuf> {
     let path = checkout().join("target/rig").join(path);
     ensure!(path.exists(), "{} is missing; `make setup` fetches it", path.display());
     Ok(path)
+}
+
+/// A program that `cargo build --workspace` has put beside the running test, benchmark or demo.
+pub fn built(name: &str) -> Result<PathBuf> {
+    let found = std::env::current_exe()?.ancestors().map(|folder| folder.join(name)).find(|path| path.is_file());
+    found.with_context(|| format!("{name} is not built; run `cargo build --workspace`"))
 }
 
 pub fn tool(name: &str) -> Result<Command> {

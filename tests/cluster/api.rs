@@ -1,10 +1,10 @@
 //! The CRDs and the commands, as an administrator meets them.
 
 use anyhow::Result;
-use rig::{feed, run};
+use rig::{condition, feed, message, run};
 use serde_json::{Value, json};
 
-use crate::fleet::{condition, items, message, object, shared, sla};
+use crate::fleet::{items, object, shared, sla};
 use crate::{assert_refused, assert_says, path};
 
 #[test]

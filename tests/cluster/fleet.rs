@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use rig::{Cluster, Process, Sandbox, feed, free_port, run, wait_for, wait_until};
+use rig::{Cluster, Process, Sandbox, condition, feed, free_port, run, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::{BALLONET, path};
@@ -243,12 +243,4 @@ pub fn uuid(host: &str, domain: &str) -> String {
 
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
-}
-
-pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
-    items(&status["conditions"]).find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
-}
-
-pub fn message<'a>(status: &'a Value, kind: &str) -> &'a str {
-    condition(status, kind)["message"].as_str().unwrap_or_default()
 }

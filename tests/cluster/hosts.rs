@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rig::{wait_for, wait_until};
+use rig::{condition, message, wait_for, wait_until};
 
 use crate::assert_says;
-use crate::fleet::{Fleet, condition, items, message, object, shared, sla, uuid};
+use crate::fleet::{Fleet, items, object, shared, sla, uuid};
 use crate::metal::{self, Domain, SHRINKS};
 
 #[test]

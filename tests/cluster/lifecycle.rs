@@ -4,10 +4,10 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use rig::{run, wait_until};
+use rig::{message, run, wait_until};
 use serde_json::Value;
 
-use crate::fleet::{Agent, Fleet, items, message, sla};
+use crate::fleet::{Agent, Fleet, items, sla};
 use crate::metal::{self, Domain, ORIGINAL_IOPS, SHRINKS};
 use crate::{assert_refused, assert_says, path};
 

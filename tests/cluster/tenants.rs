@@ -1,11 +1,11 @@
 //! What a tenant cannot do, each tried with the tenant's own credential.
 
 use anyhow::Result;
-use rig::run;
+use rig::{condition, message, run};
 use serde_json::Value;
 
 use crate::exporter::Exporter;
-use crate::fleet::{condition, message, object, shared, sla, uuid};
+use crate::fleet::{object, shared, sla, uuid};
 use crate::metal::{self, Domain, SHRINKS};
 use crate::{assert_refused, assert_says};
 

@@ -3,10 +3,10 @@
 use std::fs;
 
 use anyhow::Result;
-use rig::{Guest, GuestSpec, Libvirtd, Load, Prometheus, Sandbox, wait_until};
+use rig::{Agent, Guest, GuestSpec, Intent, Libvirtd, Load, Prometheus, Sandbox, condition, wait_until};
 use serde_json::json;
 
-use crate::stage::{Agent, Intent, await_memory_under, await_original_size, condition, latency};
+use crate::stage::{await_memory_under, await_original_size, latency};
 
 /// Moves the SLA's bounds to one size, so that the guest shows at once whether it is served.
 fn is_served(intent: &Intent, guest: &Guest, mib: u64) -> Result<()> {
@@ -21,13 +21,13 @@ fn the_agent_resumes_after_each_fault_and_never_forgets_the_original_size() -> R
     let mut libvirtd = Libvirtd::start(&sandbox, "host")?;
     let (guest, other) = (libvirtd.boot(&GuestSpec::named("shop"))?, libvirtd.boot(&GuestSpec::named("other"))?);
     let (intent, load) = (Intent::folder(&sandbox)?, Load::on(&guest));
-    let mut agent = Agent::start(&sandbox, "one", &libvirtd, &intent, &[])?;
+    let mut agent = Agent::start(&sandbox, "one", &libvirtd.uri(), &intent, &[])?;
     load.set(8.0, "cpu=5");
     is_served(&intent, &guest, 300)?;
     is_served(&intent, &other, 300)?;
 
     println!("a second agent");
-    let mut second = Agent::start(&sandbox, "two", &libvirtd, &intent, &[])?;
+    let mut second = Agent::start(&sandbox, "two", &libvirtd.uri(), &intent, &[])?;
     wait_until("the second agent gives up", || Ok(!second.process.is_running()))?;
     assert!(second.process.log().contains("agent"));
 
@@ -100,7 +100,7 @@ fn a_guest_keeps_its_memory_while_it_needs_it_or_its_objective_cannot_be_read() 
     let guest = libvirtd.boot(&GuestSpec::named("shop"))?;
     let (intent, load) = (Intent::folder(&sandbox)?, Load::on(&guest));
     let mut prometheus = Prometheus::start(&sandbox, &[("shop", guest.port)])?;
-    let agent = Agent::start(&sandbox, "one", &libvirtd, &intent, &[])?;
+    let agent = Agent::start(&sandbox, "one", &libvirtd.uri(), &intent, &[])?;
     load.set(8.0, "cpu=5");
 
     prometheus.process.kill();

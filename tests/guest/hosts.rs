@@ -1,10 +1,10 @@
 //! More than one guest on a short host, and one guest on more than one host.
 
 use anyhow::Result;
-use rig::{Guest, GuestSpec, Libvirtd, Sandbox, wait_until};
+use rig::{Agent, Guest, GuestSpec, Intent, Libvirtd, Sandbox, condition, wait_until};
 use serde_json::json;
 
-use crate::stage::{Agent, Intent, await_original_size, condition};
+use crate::stage::await_original_size;
 
 /// libvirt learns where a balloon is up to a second late.
 fn await_known_memory(guest: &Guest, mib: u64) -> Result<()> {
@@ -27,7 +27,7 @@ fn a_short_host_gives_one_guest_what_the_other_can_spare() -> Result<()> {
     let host_kib: u64 = info.split_whitespace().rev().nth(1).unwrap_or_default().parse()?;
     let reserve = format!("--reserve={}Ki", host_kib - (ROOM_MIB << 10));
     let intent = Intent::folder(&sandbox)?;
-    let agent = Agent::start(&sandbox, "one", &libvirtd, &intent, &[&reserve])?;
+    let agent = Agent::start(&sandbox, "one", &libvirtd.uri(), &intent, &[&reserve])?;
     let declare =
         |guest, least: &str| intent.sla(guest, json!({"resources": {"memory": {"min": least, "max": "512Mi"}}}));
 
@@ -51,8 +51,8 @@ fn the_sla_and_the_original_size_follow_a_live_migration() -> Result<()> {
     let guest = from.boot(&GuestSpec::named("shop"))?;
     let (intent, _manager) = Intent::cluster(&sandbox)?;
     let Intent::Cluster(cluster) = &intent else { unreachable!() };
-    let _first = Agent::start(&sandbox, "one", &from, &intent, &[])?;
-    let second = Agent::start(&sandbox, "two", &to, &intent, &[])?;
+    let _first = Agent::start(&sandbox, "one", &from.uri(), &intent, &[])?;
+    let second = Agent::start(&sandbox, "two", &to.uri(), &intent, &[])?;
     intent.sla(&guest, json!({"resources": {"memory": {"min": "300Mi", "max": "300Mi"}}}))?;
     await_known_memory(&guest, 300)?;
     wait_until("the SLA is bound", || Ok(cluster.sla("ballonet", "shop")?["status"]["hypervisor"] == "one"))?;

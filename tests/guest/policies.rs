@@ -1,10 +1,10 @@
 //! The papers' policies on a real guest.
 
 use anyhow::Result;
-use rig::{GuestSpec, Libvirtd, Load, Sandbox, wait_until};
+use rig::{Agent, GuestSpec, Intent, Libvirtd, Load, Sandbox, wait_until};
 use serde_json::json;
 
-use crate::stage::{Agent, Intent, await_memory_under, await_objective, await_original_size, latency};
+use crate::stage::{await_memory_under, await_objective, await_original_size, latency};
 
 #[test]
 fn iballoon_explores_and_carve_rents_and_releases() -> Result<()> {
@@ -12,7 +12,7 @@ fn iballoon_explores_and_carve_rents_and_releases() -> Result<()> {
     let libvirtd = Libvirtd::start(&sandbox, "host")?;
     let guest = libvirtd.boot(&GuestSpec::named("shop"))?;
     let (intent, load) = (Intent::folder(&sandbox)?, Load::on(&guest));
-    let agent = Agent::start(&sandbox, "one", &libvirtd, &intent, &[])?;
+    let agent = Agent::start(&sandbox, "one", &libvirtd.uri(), &intent, &[])?;
     intent.apply("MetricSource", "app", &json!({"scrape": {"url": guest.url("/metrics")}}))?;
     let resources = json!({"vcpus": {"min": 1, "max": 2}, "memory": {"min": "256Mi"}});
     let declare = |policy: &str, settings: &str, values| {

@@ -1,10 +1,10 @@
 //! The main path: each resource follows its load, from a cluster and from a folder.
 
 use anyhow::Result;
-use rig::{Guest, GuestSpec, Libvirtd, Load, Prometheus, Sandbox, run, wait_until};
+use rig::{Agent, Guest, GuestSpec, Intent, Libvirtd, Load, Prometheus, Sandbox, run, wait_until};
 use serde_json::{Value, json};
 
-use crate::stage::{Agent, Intent, await_memory_under, await_objective, await_original_size, ballonet, latency};
+use crate::stage::{await_memory_under, await_objective, await_original_size, ballonet, latency};
 
 const QUIET: (f64, &str) = (4.0, "cpu=1");
 
@@ -95,7 +95,12 @@ impl Shop {
 
 fn open(sandbox: &Sandbox, libvirtd: &Libvirtd, intent: Intent) -> Result<Shop> {
     let guest = libvirtd.boot(&GuestSpec::named("shop").with_iops(1000))?;
-    Ok(Shop { agent: Agent::start(sandbox, "one", libvirtd, &intent, &[])?, load: Load::on(&guest), guest, intent })
+    Ok(Shop {
+        agent: Agent::start(sandbox, "one", &libvirtd.uri(), &intent, &[])?,
+        load: Load::on(&guest),
+        guest,
+        intent,
+    })
 }
 
 #[test]

@@ -1,13 +1,11 @@
 //! The agent on a real Xen, with a PV guest. Sizes are checked with virsh and inside the guest.
 
-mod agent;
 mod host;
 
 use anyhow::Result;
-use rig::{Sandbox, wait_until};
-use serde_json::json;
+use rig::{Agent, Intent, Sandbox, wait_until};
+use serde_json::{Value, json};
 
-use crate::agent::Agent;
 use crate::host::{DOM0, GUEST, Host, Size, figure};
 
 const ORIGINAL: Size = Size { vcpus: 2, mib: 512 };
@@ -32,18 +30,22 @@ fn a_pv_guest_is_sized_and_domain_0_is_left_alone() -> Result<()> {
     let host = Host::boot(&sandbox)?;
     let (dom0, inside) = (host.size(DOM0)?, host.inside()?);
     assert_eq!(host.size(GUEST)?, ORIGINAL);
-    let agent = Agent::start(&sandbox, &host.uri)?;
+    let intent = Intent::folder(&sandbox)?;
+    let agent = Agent::start(&sandbox, "xen", &host.uri, &intent, &["--reserve=128Mi"])?;
+    // Emulation makes an idle guest look rather busy. At this penalty only a full vCPU is worth another.
+    let declare = |resources: Value| intent.sla(GUEST, json!({"penaltyPerHour": 0.08, "resources": resources}));
 
     println!("Domain-0 is counted, and an SLA that names it is told why nothing happens");
-    agent.declare(DOM0, json!({"vcpus": {"min": 1, "max": 1}, "memory": {"min": "512Mi", "max": "512Mi"}}))?;
-    agent.await_message(DOM0, "Ready", "the host's own domain")?;
+    let resources = json!({"vcpus": {"min": 1, "max": 1}, "memory": {"min": "512Mi", "max": "512Mi"}});
+    intent.sla("dom0", json!({"target": {"name": DOM0}, "resources": resources}))?;
+    agent.await_message("dom0", "Ready", "the host's own domain")?;
     assert_eq!(dom0.mib + ORIGINAL.mib, 1280);
     let both = json!({"vcpus": dom0.vcpus + ORIGINAL.vcpus, "memory": "1.25Gi"});
     wait_until("both domains are counted", || Ok(agent.status("xen")?["allocated"] == both))?;
 
     println!("a disk limit is not possible, and vCPUs follow the load all the same");
     let disks = json!([{"device": "xvda", "iops": {"min": 40, "max": 400}}]);
-    agent.declare(GUEST, json!({"vcpus": {"min": 1, "max": 2}, "memory": {"min": "192Mi"}, "disks": disks}))?;
+    declare(json!({"vcpus": {"min": 1, "max": 2}, "memory": {"min": "192Mi"}, "disks": disks}))?;
     // A command in the guest is a load in itself, so only virsh is asked here.
     wait_until("a vCPU is given back", || Ok(host.size(GUEST)?.vcpus == 1))?;
     let limits = agent.await_message(GUEST, "Limited", "no disk limits")?;
@@ -53,17 +55,17 @@ fn a_pv_guest_is_sized_and_domain_0_is_left_alone() -> Result<()> {
     host.sh("killall yes")?;
 
     println!("with no figures memory does not shrink, even for a lower maximum");
-    agent.declare(GUEST, json!({"vcpus": {"min": 1, "max": 1}, "memory": {"min": "192Mi", "max": "256Mi"}}))?;
+    declare(json!({"vcpus": {"min": 1, "max": 1}, "memory": {"min": "192Mi", "max": "256Mi"}}))?;
     await_vcpus(&host, 1)?;
     agent.await_message(GUEST, "Limited", "memory cannot shrink")?;
-    agent.declare(GUEST, json!({"vcpus": {"min": 2, "max": 2}, "memory": {"min": "192Mi", "max": "256Mi"}}))?;
+    declare(json!({"vcpus": {"min": 2, "max": 2}, "memory": {"min": "192Mi", "max": "256Mi"}}))?;
     await_vcpus(&host, 2)?;
     assert_eq!((host.size(GUEST)?.mib, host.inside()?.mib), (ORIGINAL.mib, inside.mib));
 
     println!("with the guest's own figures, memory follows its use");
-    agent.apply("MetricSource", json!({"name": "inside"}), json!({"scrape": {"url": host.url("/metrics")}}))?;
+    intent.apply("MetricSource", "inside", &json!({"scrape": {"url": host.url("/metrics")}}))?;
     let memory = json!({"min": "192Mi", "figures": {"source": "inside", "strictOvercommit": false}});
-    agent.declare(GUEST, json!({"vcpus": {"min": 1, "max": 1}, "memory": memory}))?;
+    declare(json!({"vcpus": {"min": 1, "max": 1}, "memory": memory}))?;
     await_memory_under(&host, 256)?;
     // Each step is taken once the last has been answered. All of them together would not fit the shrunken guest.
     for held in (30..=180).step_by(30) {
@@ -79,7 +81,7 @@ fn a_pv_guest_is_sized_and_domain_0_is_left_alone() -> Result<()> {
     println!("deleting the SLA restores the size");
     await_vcpus(&host, 1)?;
     assert!(host.has_note(GUEST)?);
-    agent.delete(GUEST)?;
+    intent.delete_sla(GUEST)?;
     wait_until("the guest has its original size", || {
         Ok(!host.has_note(GUEST)? && host.size(GUEST)? == ORIGINAL && host.inside()? == inside)
     })?;
