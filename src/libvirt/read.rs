@@ -137,13 +137,13 @@ fn footprint(domain: &Domain, definition: &Definition) -> Result<Stats, Error> {
 }
 
 fn full_stats(domain: &Domain, memo: &mut Memo) -> Result<Stats, Error> {
+    // The CPU group would cost libvirtd a sixth more, for a time that `get_info` has too.
     const GROUPS: u32 = sys::VIR_DOMAIN_STATS_STATE
-        | sys::VIR_DOMAIN_STATS_CPU_TOTAL
         | sys::VIR_DOMAIN_STATS_BALLOON
         | sys::VIR_DOMAIN_STATS_VCPU
         | sys::VIR_DOMAIN_STATS_BLOCK;
-    let mut stats = Stats::default();
     if !memo.lacks_bulk_stats {
+        let mut stats = Stats { cpu_time: Some(domain.get_info()?.cpu_time), ..Stats::default() };
         let result = ffi::stats(domain, GROUPS, |key, value| match value {
             Value::Number(number) => stats.set_number(key, number),
             Value::Text(text) => stats.set_text(key, text),

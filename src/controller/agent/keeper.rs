@@ -94,8 +94,9 @@ impl Keeper {
             (self.saving, self.saved_at) = (Some(tokio::task::spawn_blocking(|| saver?())), Some(Instant::now()));
         }
         if has_news || is_due(self.shown_at, STATUS_EVERY.div_f64(self.options.settings.time_scale)) {
-            let status = report.lock().unwrap().to_list(&self.options.site.name).to_string();
-            self.troubles.note("status", write_atomically(&self.options.state.status(), status.as_bytes(), false));
+            let status = report.lock().unwrap().to_list(&self.options.site.name).map_err(Into::into);
+            let write = |status: Vec<u8>| write_atomically(&self.options.state.status(), &status, false);
+            self.troubles.note("status", status.and_then(write));
             self.shown_at = Some(Instant::now());
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
 
 use super::status::{self, Facts};
 use crate::crd::{Conditions, DomainId, HypervisorStatus, LIMITED, READY, SlaStatus, condition, same_conditions};
@@ -157,16 +158,53 @@ impl Report {
         }
     }
 
-    /// The same objects as a cluster would hold, short of their specs.
-    pub fn to_list(&self, hypervisor: &str) -> serde_json::Value {
+    /// The same objects as a cluster would hold, short of their specs, in JSON.
+    pub fn to_list(&self, hypervisor: &str) -> serde_json::Result<Vec<u8>> {
         use crate::crd::API_VERSION;
-        let host = serde_json::json!({"apiVersion": API_VERSION, "kind": "Hypervisor", "metadata": {"name": hypervisor}, "status": self.host});
-        let sla = |(id, entry): (&String, &Entry)| {
-            let (namespace, name) = id.split_once('/').unwrap_or_default();
-            let metadata = serde_json::json!({"namespace": namespace, "name": name});
-            serde_json::json!({"apiVersion": API_VERSION, "kind": "VirtualMachineSLA", "metadata": metadata, "status": entry.status})
+        let item = |kind, namespace, name, status| Item {
+            api_version: API_VERSION,
+            kind,
+            metadata: Metadata { namespace, name },
+            status,
         };
-        let items: Vec<_> = std::iter::once(host).chain(self.slas.iter().map(sla)).collect();
-        serde_json::json!({"apiVersion": "v1", "kind": "List", "time": self.time, "items": items})
+        let slas = self.slas.iter().map(|(id, entry)| {
+            let (namespace, name) = id.split_once('/').unwrap_or_default();
+            item("VirtualMachineSLA", Some(namespace), name, Status::Sla(&entry.status))
+        });
+        let items = [item("Hypervisor", None, hypervisor, Status::Host(&self.host))].into_iter().chain(slas).collect();
+        serde_json::to_vec(&List { api_version: "v1", kind: "List", time: self.time, items })
     }
+}
+
+/// Building this as a `serde_json::Value` would take longer than the decisions do.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct List<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    time: Timestamp,
+    items: Vec<Item<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Item<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    metadata: Metadata<'a>,
+    status: Status<'a>,
+}
+
+#[derive(Serialize)]
+struct Metadata<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<&'a str>,
+    name: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Status<'a> {
+    Host(&'a HypervisorStatus),
+    Sla(&'a SlaStatus),
 }
