@@ -114,18 +114,29 @@ impl Plot<'_> {
             let _ = write!(svg, "<text x=\"{}\" y=\"{}\" text-anchor=\"end\">{label}</text>", LEFT - 6.0, at + 4.0);
         }
         for line in &panel.lines {
-            let (mut path, mut last) = (String::new(), None::<(i32, i32)>);
             let column = |point: &(f64, f64)| (point.0 / span * self.resolution as f64).floor();
-            for near in line.points.chunk_by(|a, b| column(a) == column(b)) {
+            let pixel = |near: &[(f64, f64)]| {
                 let highest = near.iter().map(|point| point.1).filter(|value| value.is_finite()).reduce(f64::max);
-                let at = highest.map(|value| (x(near[0].0).round() as i32, y(value).round() as i32));
-                let _ = match (std::mem::replace(&mut last, at), at) {
-                    (Some(from), Some(to)) => write!(path, "l{} {}", to.0 - from.0, to.1 - from.1),
-                    (None, Some(to)) => write!(path, "M{} {}h1", to.0 - 1, to.1),
-                    (_, None) => Ok(()),
-                };
-            }
+                highest.map(|value| (x(near[0].0).round() as i32, y(value).round() as i32))
+            };
+            let path = path(line.points.chunk_by(|a, b| column(a) == column(b)).map(pixel));
             let _ = write!(svg, "<path class=\"c{}\" d=\"{path}\"/>", line.colour.0);
         }
     }
+}
+
+/// `None` leaves a gap. A level stretch is one stroke.
+fn path(pixels: impl Iterator<Item = Option<(i32, i32)>>) -> String {
+    let (mut path, mut last, mut pixels) = (String::new(), None::<(i32, i32)>, pixels.peekable());
+    while let Some(at) = pixels.next() {
+        let next = pixels.peek().copied().flatten();
+        let _ = match (last, at) {
+            (Some(from), Some(to)) if from.1 == to.1 && next.is_some_and(|next| next.1 == to.1) => continue,
+            (Some(from), Some(to)) => write!(path, "l{} {}", to.0 - from.0, to.1 - from.1),
+            (None, Some(to)) => write!(path, "M{} {}h1", to.0 - 1, to.1),
+            (_, None) => Ok(()),
+        };
+        last = at;
+    }
+    path
 }

@@ -1,4 +1,4 @@
-//! Reads a user's text file.
+//! Text that users write, and text that they read.
 
 use std::fs::File;
 use std::io::Read;
@@ -20,4 +20,9 @@ pub fn read(path: &Path) -> Result<String, String> {
         return Err(format!("the file is over {} MiB", LARGEST >> 20));
     }
     read.map(|_| text).map_err(|error| error.to_string())
+}
+
+/// "1 error", "2 errors".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -34,12 +34,8 @@ pub struct Arguments {
     state: options::State,
     #[command(flatten)]
     cluster: options::Cluster,
-    /// The name of this host's Hypervisor object [default: the host's name]
-    #[arg(long, env = "BALLONET_NAME")]
-    name: Option<String>,
-    /// A label of this host, for selectors
-    #[arg(long = "label", env = "BALLONET_LABELS", value_delimiter = ',', value_parser = label, value_name = "KEY=VALUE")]
-    labels: Vec<(String, String)>,
+    #[command(flatten)]
+    identity: options::Identity,
     /// The time between two decisions
     #[arg(long, env = "BALLONET_INTERVAL", default_value = "15s", value_parser = options::interval)]
     interval: Duration,
@@ -61,18 +57,11 @@ pub struct Arguments {
     logging: options::Logging,
 }
 
-fn label(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write KEY=VALUE")
-}
-
 pub async fn run(arguments: Arguments) -> Result<()> {
     arguments.logging.start();
     let stop = options::stop_signal()?;
-    let hostname = || std::fs::read_to_string("/proc/sys/kernel/hostname").map(|name| name.trim().to_ascii_lowercase());
-    let name = arguments.name.map_or_else(hostname, Ok).context("the host has no name; give --name")?;
     let own_namespace = arguments.path.is_none().then(|| arguments.cluster.namespace.clone());
-    let site =
-        Site { name, labels: arguments.labels.into_iter().collect(), most_mode: arguments.max_mode, own_namespace };
+    let site = Site { most_mode: arguments.max_mode, own_namespace, ..arguments.identity.site()? };
     let (settings, state) = (arguments.tuning.settings(), arguments.state.dir());
 
     let source = match &arguments.path {

@@ -1,5 +1,4 @@
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
@@ -20,11 +19,13 @@ pub struct Arguments {
     #[command(flatten)]
     cluster: options::Cluster,
     #[command(flatten)]
+    identity: options::Identity,
+    #[command(flatten)]
     capacity: options::Capacity,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let (mut findings, driver) = (Findings::default(), arguments.hypervisor.driver(Duration::from_secs(2)));
+    let (mut findings, driver) = (Findings::default(), arguments.hypervisor.visit());
     let domains = doctor::host(
         &mut findings,
         driver,
@@ -38,11 +39,14 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     } else {
         let Manifests { catalog, errors, objects } = Manifests::read(&arguments.manifests, true);
         errors.iter().for_each(|error| findings.fail("manifests", error, "edit that line"));
-        findings.pass("manifests", count(objects, "object"));
+        if errors.is_empty() {
+            findings.pass("manifests", count(objects, "object"));
+        }
         Some(catalog)
     };
     if let Some(catalog) = catalog {
-        doctor::slas(&mut findings, catalog, domains, !arguments.manifests.is_empty()).await;
+        doctor::slas(&mut findings, arguments.identity.site()?, catalog, domains, !arguments.manifests.is_empty())
+            .await;
     }
     print(&findings)?;
     let [limits, failures] = [Severity::Limit, Severity::Failure].map(|severity| findings.count(severity));

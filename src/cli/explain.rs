@@ -3,9 +3,12 @@ use std::fmt::Write;
 use anyhow::{Result, bail};
 
 use super::print;
-use super::statuses::Origin;
+use super::statuses::{Origin, money};
 use crate::crd::{CostStatus, LIMITED, Outlook, READY, SlaStatus, Step, condition};
 use crate::terms::Mode;
+
+/// From here on, queues build.
+const BOTTLENECK_FILL: f64 = 0.7;
 
 /// Say why a VM has its size, in words and in money
 #[derive(clap::Args)]
@@ -39,11 +42,18 @@ fn explain(id: &str, status: &SlaStatus) -> Result<String, std::fmt::Error> {
             ready.map_or("neither the manager nor an agent has looked at it yet", |ready| &ready.message)
         ));
     };
-    let (has, saves) =
-        if status.mode == Some(Mode::Recommend) { ("would have", "would save") } else { ("has", "saves") };
+    let is_advice = status.mode == Some(Mode::Recommend) || ready.is_some_and(|ready| ready.reason == "Released");
+    let current = status.current.as_ref().unwrap_or(original);
+    let (saves, wish) = match is_advice {
+        true => ("would save", format!(" ballonet would give it {recommended}.")),
+        false if current != recommended => ("saves", format!(" It is on its way to {recommended}.")),
+        false => ("saves", String::new()),
+    };
+    let origin =
+        if current == original { ", its original size".into() } else { format!(". Its original size is {original}") };
     let (domain, host) =
         (status.domain.as_deref().unwrap_or_default(), status.hypervisor.as_deref().unwrap_or_default());
-    writeln!(text, "{id}: {domain} on {host} {has} {recommended}. Its original size is {original}.")?;
+    writeln!(text, "{id}: {domain} on {host} has {current}{origin}.{wish}")?;
     let [saving, price, penalty] =
         [cost.saving_per_hour, cost.original_per_hour, cost.penalty_per_hour].map(|amount| money(amount, cost));
     writeln!(text, "That {saves} {saving} of {price} an hour. An hour with a missed objective costs {penalty}.")?;
@@ -65,7 +75,8 @@ fn explain(id: &str, status: &SlaStatus) -> Result<String, std::fmt::Error> {
         .filter(|outlook| outlook.resource != "memory")
         .filter_map(|outlook| Some((outlook.fill?, &outlook.resource)));
     if let Some((fill, resource)) = flows.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        writeln!(text, "The bottleneck, or the nearest to one, is {resource}: {:.0}% in use.", 100.0 * fill)?;
+        let verdict = if fill < BOTTLENECK_FILL { "Nothing is a bottleneck; the fullest" } else { "The bottleneck" };
+        writeln!(text, "{verdict} is {resource}: {:.0}% in use.", 100.0 * fill)?;
     }
     status.outlook.iter().try_for_each(|outlook| resource(&mut text, outlook, cost))?;
     let troubles = [
@@ -82,11 +93,6 @@ fn explain(id: &str, status: &SlaStatus) -> Result<String, std::fmt::Error> {
         .chain(&status.earlier_changes)
         .try_for_each(|change| writeln!(text, "  {}  {}", change.time.0, change.message))?;
     Ok(text)
-}
-
-fn money(amount: f64, cost: &CostStatus) -> String {
-    let digits = if amount.abs() >= 1.0 { 2 } else { 4 };
-    format!("{amount:.digits$}{}", cost.currency.as_ref().map(|currency| format!(" {currency}")).unwrap_or_default())
 }
 
 fn resource(text: &mut String, outlook: &Outlook, cost: &CostStatus) -> std::fmt::Result {

@@ -1,8 +1,8 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::{options, print};
+use super::{options, write_model};
 use crate::engine::Model;
 
 /// Write what IBalloon has learned on one VM to a file, as an initial policy for others
@@ -24,9 +24,4 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         .learned_table(name)
         .with_context(|| format!("no domain {name} had run under IBalloon when the state was last saved"))?;
     write_model(&arguments.output, &Model::new(&table, &format!("the domain {name}"))?)
-}
-
-pub fn write_model(path: &Path, model: &Model) -> Result<()> {
-    std::fs::write(path, model.to_text()).with_context(|| format!("cannot write {}", path.display()))?;
-    print(format_args!("wrote {}\n", path.display()))
 }

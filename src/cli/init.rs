@@ -1,5 +1,4 @@
 use std::collections::HashSet;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -22,7 +21,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let driver = arguments.hypervisor.driver(Duration::from_secs(2));
+    let driver = arguments.hypervisor.visit();
     let mut domains = driver.list().context("cannot use libvirt")?.domains;
     domains.retain(|domain| !domain.is_host());
     domains.sort_by(|a, b| a.name.cmp(&b.name));

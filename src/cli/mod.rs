@@ -22,10 +22,14 @@ mod train;
 mod validate;
 
 use std::io::ErrorKind;
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+
+use crate::engine::Model;
+use crate::text::count;
 
 /// Right-sizes running libvirt VMs so that their SLAs hold at the least cost.
 #[derive(Parser)]
@@ -104,9 +108,13 @@ fn print(text: impl std::fmt::Display) -> Result<()> {
     Ok(write!(std::io::stdout().lock(), "{text}")?)
 }
 
-/// "1 error", "2 errors".
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+fn write(path: &Path, text: &str) -> Result<()> {
+    std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn write_model(path: &Path, model: &Model) -> Result<()> {
+    write(path, &model.to_text())?;
+    print(format_args!("wrote {}\n", path.display()))
 }
 
 /// Shown only on a terminal.

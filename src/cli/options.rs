@@ -11,6 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::crd::{DomainId, Quantity, Span};
 use crate::engine::Settings;
+use crate::intent::Site;
 use crate::libvirt::Libvirt;
 use crate::record::StateDir;
 use crate::units::{Amount, Resource, Seconds};
@@ -33,6 +34,34 @@ impl Hypervisor {
     pub fn driver(&self, interval: Duration) -> Arc<Libvirt> {
         Arc::new(Libvirt::new(&self.connect, interval))
     }
+
+    /// For a command that looks and ends.
+    pub fn visit(&self) -> Arc<Libvirt> {
+        self.driver(Duration::from_secs(2))
+    }
+}
+
+#[derive(Args)]
+pub struct Identity {
+    /// The name of this host's Hypervisor object [default: the host's name]
+    #[arg(long, env = "BALLONET_NAME")]
+    name: Option<String>,
+    /// A label of this host, for selectors
+    #[arg(long = "label", env = "BALLONET_LABELS", value_delimiter = ',', value_parser = label, value_name = "KEY=VALUE")]
+    labels: Vec<(String, String)>,
+}
+
+impl Identity {
+    pub fn site(self) -> Result<Site> {
+        let hostname =
+            || std::fs::read_to_string("/proc/sys/kernel/hostname").map(|name| name.trim().to_ascii_lowercase());
+        let name = self.name.map_or_else(hostname, Ok).context("the host has no name; give --name")?;
+        Ok(Site { name, labels: self.labels.into_iter().collect(), ..Site::default() })
+    }
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write KEY=VALUE")
 }
 
 #[derive(Args)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{count, progress};
 use crate::engine::{Decision, Engine, Settings, Tick};
@@ -17,13 +17,10 @@ pub fn play(
     manifests: &[PathBuf],
     mut take: impl FnMut(&str, &Player, &Tick, &[Decision]),
 ) -> Result<()> {
-    let catalog = || {
-        let Manifests { catalog, errors, .. } = Manifests::read(manifests, true);
-        errors.iter().for_each(|error| eprintln!("{error}"));
-        ensure!(errors.is_empty(), "the manifests have {}", count(errors.len(), "error"));
-        Ok((!manifests.is_empty()).then_some(catalog))
-    };
-    catalog()?;
+    let Manifests { catalog, errors, .. } = Manifests::read(manifests, true);
+    errors.iter().for_each(|error| eprintln!("{error}"));
+    ensure!(errors.is_empty(), "the manifests have {}", count(errors.len(), "error"));
+    let catalog = (!manifests.is_empty()).then_some(catalog);
     let files = paths.iter().map(|path| Lines::files(path)).collect::<Result<Vec<_>>>()?.concat();
     let bar =
         progress("reading", files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum());
@@ -38,13 +35,10 @@ pub fn play(
         for line in received {
             let line = line?;
             host = line.start.as_ref().map_or(host, |start| start.hypervisor.clone());
-            if !players.contains_key(&host) {
-                players.insert(host.clone(), Player::new(Engine::default(), Settings::default(), catalog()?));
-            }
-            if let Some(player) = players.get_mut(&host) {
-                let (tick, decisions) = player.play(line)?;
-                take(&host, player, &tick, &decisions);
-            }
+            let new = || Player::new(Engine::default(), Settings::default(), catalog.clone());
+            let player = players.entry(host.clone()).or_insert_with(new);
+            let (tick, decisions) = player.play(line).with_context(|| file.display().to_string())?;
+            take(&host, player, &tick, &decisions);
         }
     }
     bar.finish_and_clear();

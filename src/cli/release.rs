@@ -30,8 +30,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let (state, mut machine) =
-        (arguments.state.dir(), Machine::new(arguments.hypervisor.driver(Duration::from_secs(2))));
+    let (state, mut machine) = (arguments.state.dir(), Machine::new(arguments.hypervisor.visit()));
     let uuid = match &arguments.choice.name {
         Some(name) => Some(options::find_domain(&machine.list().await?, name)?.uuid.clone()),
         None => None,

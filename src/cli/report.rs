@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use super::{count, print, recordings};
+use super::{count, print, recordings, write};
 use crate::report::Fleet;
 
 /// Write one HTML page on what the fleet costs, would cost and saves, from any number of hosts' recordings
@@ -25,7 +25,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         fleet.take(host, player, tick, decisions)
     })?;
     ensure!(fleet.vms().count() > 0, "no SLA governs a domain in these recordings for two ticks in a row");
-    std::fs::write(&arguments.output, fleet.to_html())
-        .with_context(|| format!("cannot write {}", arguments.output.display()))?;
+    write(&arguments.output, &fleet.to_html())?;
     print(format_args!("wrote {} on {}\n", arguments.output.display(), count(fleet.vms().count(), "VM")))
 }

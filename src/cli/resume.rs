@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 
 use super::{options, print};
@@ -26,7 +24,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         !state.released()(None),
         "all domains are released; resume them with --all, then release those that are to stay so"
     );
-    let domains = Machine::new(arguments.hypervisor.driver(Duration::from_secs(2))).list().await?;
+    let domains = Machine::new(arguments.hypervisor.visit()).list().await?;
     let uuid = &options::find_domain(&domains, name)?.uuid;
     let was_released = state.released()(Some(uuid));
     state.mark_released(Some(uuid), false)?;

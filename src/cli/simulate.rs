@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use rayon::prelude::*;
 
-use super::{options, print, progress, table};
+use super::{options, print, progress, table, write};
 use crate::crd::PolicyName;
 use crate::engine::{CarveSettings, Content, IBalloonSettings, Model, PolicyChoice};
 use crate::plot::{Colour, Plot};
@@ -175,10 +175,6 @@ fn plot(comparison: &Comparison) -> String {
         resolution: 800,
     }
     .to_svg()
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn run_papers(folder: &Path, seed: u64) -> Result<()> {

@@ -3,9 +3,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::statuses::{Origin, Statuses};
+use super::statuses::{Origin, Statuses, money};
 use super::{print, table};
 use crate::crd::{LIMITED, READY, Sizes, SlaStatus, condition};
+
+const WATCH_EVERY: Duration = Duration::from_secs(2);
 
 /// Show each SLA's sizes, objectives and saving
 #[derive(clap::Args)]
@@ -29,24 +31,33 @@ enum Output {
 pub async fn run(arguments: Arguments) -> Result<()> {
     let mut shown = String::new();
     loop {
-        let statuses = arguments.origin.fetch().await?;
+        let statuses = match arguments.origin.fetch().await {
+            // A watch outlasts an outage.
+            Err(error) if !shown.is_empty() => {
+                eprintln!("warning: {error:#}");
+                tokio::time::sleep(5 * WATCH_EVERY).await;
+                continue;
+            }
+            fetched => fetched?,
+        };
         let list = || serde_json::json!({"apiVersion": "v1", "kind": "List", "items": statuses.items});
         let text = match arguments.output {
             Output::Json if arguments.watch => format!("{}\n", list()),
             Output::Json => format!("{:#}\n", list()),
             Output::Table => tabulate(&statuses),
         };
-        if text != shown {
+        let warning = statuses.warning().map(|warning| format!("warning: {warning}\n")).unwrap_or_default();
+        if shown != text.clone() + &warning {
             let clears =
                 arguments.watch && std::io::stdout().is_terminal() && matches!(arguments.output, Output::Table);
             print(format_args!("{}{text}", if clears { "\x1b[2J\x1b[H" } else { "" }))?;
-            statuses.warning().iter().for_each(|warning| eprintln!("warning: {warning}"));
-            shown = text;
+            eprint!("{warning}");
+            shown = text + &warning;
         }
         if !arguments.watch {
             return Ok(());
         }
-        tokio::time::sleep(Duration::from_secs(2)).await;
+        tokio::time::sleep(WATCH_EVERY).await;
     }
 }
 
@@ -63,7 +74,7 @@ fn tabulate(statuses: &Statuses) -> String {
             .map(|limited| format!(", {}", limited.reason));
         let state = condition(&status.conditions, READY).map_or("Pending", |ready| &ready.reason).to_string()
             + &limit.unwrap_or_default();
-        let saving = status.cost.as_ref().map(|cost| format!("{:.4}", cost.saving_per_hour)).unwrap_or_default();
+        let saving = status.cost.as_ref().map(|cost| money(cost.saving_per_hour, cost)).unwrap_or_default();
         let recommended = if status.recommended == status.current { String::new() } else { sizes(&status.recommended) };
         vec![
             id,

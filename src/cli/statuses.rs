@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::options;
 use crate::controller::cluster::{self, Kinded, status_of};
-use crate::crd::{Hypervisor, HypervisorStatus, SlaStatus, VirtualMachineSLA};
+use crate::crd::{CostStatus, Hypervisor, HypervisorStatus, SlaStatus, VirtualMachineSLA};
 
 /// The agent writes more often than this, even at its longest interval.
 const SILENCE: SignedDuration = SignedDuration::from_mins(11);
@@ -48,9 +48,11 @@ impl Origin {
             let is_silent = statuses.time.is_some_and(|time| Timestamp::now().duration_since(time) > SILENCE);
             return Ok(Statuses { has_agent_stopped: is_silent || !state.is_locked(), ..statuses });
         }
-        let client = cluster::connect(self.kubeconfig.as_deref())
-            .await
-            .with_context(|| format!("no agent has written {}", file.display()))?;
+        let client = cluster::connect(self.kubeconfig.as_deref()).await.with_context(|| match file.try_exists() {
+            _ if self.kubeconfig.is_some() => "cannot use --kubeconfig".into(),
+            Ok(_) => format!("no agent has written {}", file.display()),
+            Err(error) => format!("cannot read {}: {error}; run as root", file.display()),
+        })?;
         // A tenant may not list the hosts.
         let hosts = Kinded::of::<Hypervisor>(&client).list(None).await.unwrap_or_default();
         let mut items = [hosts, Kinded::of::<VirtualMachineSLA>(&client).list(namespace).await?].concat();
@@ -93,4 +95,9 @@ impl Statuses {
             if stranded.is_empty() { "" } else { &remedy }
         ))
     }
+}
+
+pub fn money(amount: f64, cost: &CostStatus) -> String {
+    let digits = if amount.abs() >= 1.0 { 2 } else { 4 };
+    format!("{amount:.digits$}{}", cost.currency.as_ref().map(|currency| format!(" {currency}")).unwrap_or_default())
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{count, print, progress};
+use super::{count, print, progress, write_model};
 use crate::crd::PolicyName;
 use crate::engine::{Content, Model};
 use crate::sim::{self, Setup};
@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
         PolicyName::Auto => bail!("Auto learns as it runs, and needs no training"),
     };
-    super::export::write_model(&arguments.output, &Model::new(&content, &trained_on)?)
+    write_model(&arguments.output, &Model::new(&content, &trained_on)?)
 }
 
 fn carve(arguments: &Arguments) -> Result<(Content, String)> {

@@ -9,6 +9,7 @@ use crate::driver::Interest;
 use crate::engine::{Sample, Settings, capacity};
 use crate::libvirt::{Definition, Libvirt};
 use crate::record::StateDir;
+use crate::text::count;
 use crate::units::{Resource, Throttle};
 
 /// Gives the running domains.
@@ -42,7 +43,7 @@ pub async fn host(
         }
     };
     let tick = machine.sample(|_| Interest { is_managed: true, vcpus: true, ..Interest::default() }).await;
-    findings.pass("libvirt", format_args!("{uri} runs {} domains", domains.len()));
+    findings.pass("libvirt", format_args!("{uri} runs {}", count(domains.len(), "domain")));
     for (resource, flag) in
         [(Resource::Vcpus, "--vcpu-overcommit"), (Resource::Memory, "--memory-overcommit, or lower --reserve")]
     {
@@ -52,7 +53,7 @@ pub async fn host(
         );
         if allocated > offered {
             let what = format_args!(
-                "the domains have {} of {resource}, and the host offers {}, so it counts as short",
+                "{resource}: the domains have {} and the host offers {}, so a guest that has shrunk may not grow again",
                 resource.show(allocated),
                 resource.show(offered)
             );
@@ -65,7 +66,8 @@ pub async fn host(
     {
         let before = findings.0.len();
         if is_released(Some(&run.uuid)) {
-            findings.limit(&run.name, "it is released", "ballonet resume NAME, or --all");
+            let which = if is_released(None) { "--all".into() } else { quoted(&run.name) };
+            findings.limit(&run.name, "it is released", format_args!("ballonet resume {which}"));
         }
         match (&sample.unavailable, driver.known_definition(run)) {
             (None, Some(definition)) => domain(findings, sample, &definition),
@@ -82,15 +84,21 @@ pub async fn host(
     domains
 }
 
+/// So that a command can be pasted whatever the name.
+fn quoted(name: &str) -> String {
+    format!("'{}'", name.replace('\'', r"'\''"))
+}
+
 fn domain(findings: &mut Findings, sample: &Sample, definition: &Definition) {
-    let name = &sample.name;
-    // Quoted, so that the command can be pasted whatever the name.
-    let quoted = format!("'{}'", name.replace('\'', r"'\''"));
-    let edit = |xml: &str| format!("virsh edit {quoted}, put {xml} under <devices>, and power-cycle it");
+    let (name, quoted) = (&sample.name, quoted(&sample.name));
+    let edit = |change: &str| format!("virsh edit {quoted}, {change}, and power-cycle it");
     match definition.fixed_memory {
-        Some(why) if why.contains("no balloon") => findings.limit(name, why, edit("<memballoon model='virtio'/>")),
+        Some(why) if why.contains("no balloon") => {
+            findings.limit(name, why, edit("make its <memballoon> read <memballoon model='virtio'/>"))
+        }
         Some(why) => {
-            findings.limit(name, format_args!("its memory cannot be resized: {why}"), "leave memory out of its SLA")
+            let fix = format_args!("leave memory out of its SLA; or, if it can do without, {}", edit("remove that"));
+            findings.limit(name, format_args!("its memory cannot be resized: {why}"), fix)
         }
         None if sample.stats.usable.is_some() || !sample.stats.is_running() => {}
         None if definition.is_xen => findings.limit(
@@ -110,7 +118,7 @@ fn domain(findings: &mut Findings, sample: &Sample, definition: &Definition) {
         None => findings.limit(
             name,
             "it has no guest agent, so its vCPUs cannot go offline",
-            format_args!("{}; then {install}", edit(channel)),
+            format_args!("{}; then {install}", edit(&format!("put {channel} under <devices>"))),
         ),
         Some(_) => findings.limit(name, "its guest agent does not answer, so its vCPUs cannot go offline", install),
     }

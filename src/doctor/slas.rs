@@ -1,26 +1,50 @@
-//! Checks that the SLAs of this host's domains can read their figures.
+//! Checks that the SLAs of this host's domains find their targets, and can read their figures.
 
 use std::time::Duration;
 
 use super::Findings;
 use crate::crd::DomainId;
-use crate::intent::{Catalog, Refusal, Resolver, Site};
+use crate::intent::{Assignment, Catalog, Refusal, Resolver, Site};
 use crate::objective::Reader;
+use crate::text::count;
 
 const DEADLINE: Duration = Duration::from_secs(3);
 const FIX: &str = "check the MetricSource's URL and credential from this host, then the metric's name and labels";
 
 /// In a folder every SLA is meant for this host; in a cluster most are not.
-pub async fn slas(findings: &mut Findings, catalog: Catalog, domains: Vec<DomainId>, is_folder: bool) {
-    let mut resolver = Resolver::new(Site::default(), catalog);
+pub async fn slas(findings: &mut Findings, site: Site, catalog: Catalog, domains: Vec<DomainId>, is_folder: bool) {
+    let mut resolver = Resolver::new(site, catalog);
     resolver.update(Some(domains), jiff::Timestamp::now(), |_| None);
-    let assignment = resolver.assignment();
-    for (id, placement) in assignment.placements.iter().filter(|_| is_folder) {
-        if let Some(refusal) = placement.refusal.as_ref().filter(|refusal| refusal.reason == Refusal::NO_SUCH_DOMAIN) {
-            findings.limit(id, &refusal.message, "start the domain, or correct the target");
+    if is_folder {
+        targets(findings, &resolver);
+    }
+    sources(findings, resolver.assignment()).await;
+}
+
+fn targets(findings: &mut Findings, resolver: &Resolver) {
+    let (catalog, labels) = (resolver.catalog(), resolver.labels());
+    // A Set's SLA is meant to give way to one that was written by hand.
+    for (id, placement) in resolver.assignment().placements.iter().filter(|(id, _)| catalog.slas.contains_key(*id)) {
+        match placement.refusal.as_ref().map(|refusal| (refusal.reason, &refusal.message)) {
+            Some((Refusal::NO_SUCH_DOMAIN, why)) => findings.limit(id, why, "start the domain, or correct the target"),
+            Some(("Superseded", why)) => findings.limit(id, why, "keep one SLA for each domain"),
+            _ => {}
         }
     }
+    for (id, selector) in catalog.sets.iter().filter_map(|(id, (selector, _))| Some((id, selector.as_ref()?))) {
+        let lacking = selector.host_labels.iter().filter(|(key, value)| labels.get(*key) != Some(value));
+        let flags: String = lacking.map(|(key, value)| format!(" --label {key}={value}")).collect();
+        match resolver.domains().iter().filter(|domain| selector.matches(domain, &labels)).count() {
+            0 if flags.is_empty() => {
+                findings.limit(id, "it selects no running domain", "compare its selector with `virsh list`")
+            }
+            0 => findings.limit(id, "this host lacks its hostLabels", format_args!("give the agent and doctor{flags}")),
+            selected => findings.pass(id, format_args!("it selects {}", count(selected, "domain"))),
+        }
+    }
+}
 
+async fn sources(findings: &mut Findings, assignment: &Assignment) {
     let wanted: Vec<_> = assignment
         .probes
         .iter()
@@ -40,8 +64,9 @@ pub async fn slas(findings: &mut Findings, catalog: Catalog, domains: Vec<Domain
             Err(why) => findings.fail(sla, format_args!("{name} cannot be read, so nothing shrinks: {why}"), FIX),
         }
     }
-    for (uuid, exporter) in &assignment.exporters {
-        if let Err(why) = reader.read_inside(exporter, DEADLINE).await {
+    let reads = assignment.exporters.values().map(|exporter| reader.read_inside(exporter, DEADLINE));
+    for (uuid, read) in assignment.exporters.keys().zip(futures::future::join_all(reads).await) {
+        if let Err(why) = read {
             findings.fail(
                 &assignment.contracts[uuid].sla,
                 format_args!("memory.figures cannot be read, so memory does not shrink: {why}"),

@@ -25,6 +25,8 @@ pub struct Contract {
     pub application: Option<String>,
     pub prices: Prices,
     #[serde(skip_serializing_if = "is_default")]
+    pub currency: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub penalty: Option<PerHour>,
     /// What the grant allows, for a penalty that is left to its default.
     #[serde(skip_serializing_if = "is_default")]

@@ -44,7 +44,6 @@ pub struct Placement {
     /// The domain that it targets and is granted, if this host runs it.
     pub domain: Option<Uuid>,
     pub refusal: Option<Refusal>,
-    pub currency: Option<String>,
     /// Where it asks for more than it is allowed.
     pub caps: Vec<String>,
 }
@@ -221,16 +220,11 @@ impl Resolver {
 
 impl Assignment {
     fn place(&mut self, sla: &Sla, domain: Option<&Uuid>, terms: Result<Terms, Refusal>) {
-        let mut placement = Placement {
-            generation: sla.generation,
-            domain: domain.cloned(),
-            refusal: None,
-            currency: None,
-            caps: Vec::new(),
-        };
+        let mut placement =
+            Placement { generation: sla.generation, domain: domain.cloned(), refusal: None, caps: Vec::new() };
         match (terms, domain) {
             (Ok(terms), Some(uuid)) => {
-                (placement.currency, placement.caps) = (terms.currency, terms.caps);
+                placement.caps = terms.caps;
                 self.contracts.insert(uuid.clone(), terms.contract);
                 self.exporters.extend(terms.exporter.map(|exporter| (uuid.clone(), exporter)));
                 self.probes.insert(uuid.clone(), terms.probes);

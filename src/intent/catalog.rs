@@ -50,7 +50,7 @@ pub struct Fault {
     pub origin: Option<Origin>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Catalog {
     pub slas: BTreeMap<String, Sla>,
     pub sets: BTreeMap<String, (Option<Selector>, Checked<SetSpec>)>,

@@ -30,7 +30,6 @@ pub struct Terms {
     pub contract: Contract,
     pub probes: Vec<(SmolStr, Probe)>,
     pub exporter: Option<Exporter>,
-    pub currency: Option<String>,
     /// Where the SLA asks for more than it is allowed.
     pub caps: Vec<String>,
 }
@@ -132,6 +131,7 @@ impl Catalog {
             policy: self.policy(sla.owner(), spec, "spec")?,
             application: spec.application.as_ref().map(|application| format!("{}/{application}", sla.namespace())),
             prices: price.map_or_else(Prices::default, |price| prices(price, now)),
+            currency: price.and_then(|price| price.currency.clone()),
             penalty: spec.penalty_per_hour,
             most_penalty: grant.and_then(|grant| grant.max_penalty_per_hour),
             objectives: probes
@@ -149,13 +149,7 @@ impl Catalog {
             unplug: spec.resources.vcpus.as_ref().is_some_and(|vcpus| vcpus.unplug == Some(true)),
             keep: spec.deletion_policy == DeletionPolicy::Keep,
         };
-        Ok(Terms {
-            caps: caps(spec, &contract, most_mode),
-            contract,
-            probes,
-            exporter,
-            currency: price.and_then(|price| price.currency.clone()),
-        })
+        Ok(Terms { caps: caps(spec, &contract, most_mode), contract, probes, exporter })
     }
 
     fn probe(&self, objective: &ObjectiveSpec) -> Option<Probe> {

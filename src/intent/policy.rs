@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::catalog::Catalog;
 use super::contract::Unmet;
@@ -25,8 +25,8 @@ impl<'a> Owner<'a> {
 }
 
 /// Each model that has been read, since many SLAs may name one.
-#[derive(Debug, Default)]
-pub struct Models(Mutex<HashMap<String, Model>>);
+#[derive(Clone, Debug, Default)]
+pub struct Models(Arc<Mutex<HashMap<String, Model>>>);
 
 impl Catalog {
     pub(super) fn policy(&self, owner: Owner, spec: &SlaSpec, path: &str) -> Result<PolicyChoice, Unmet> {

@@ -1,24 +1,24 @@
 //! Sums up replayed recordings for the report.
 
+mod chart;
 mod page;
 mod series;
+mod vm;
 
 use std::collections::{BTreeMap, HashMap};
 
-use jiff::Timestamp;
-
-use self::series::Series;
-use crate::engine::{Contract, Decision, Tick, Uuid, Verdict};
+use self::vm::Vm;
+use crate::engine::{Decision, Tick, Uuid};
 use crate::replay::Player;
-use crate::units::{Amount, PerHour, Resource, Seconds};
+use crate::units::{Amount, Resource, Seconds};
 
 /// A longer gap between two ticks is time that nobody recorded.
 const LONGEST_STEP: Seconds = Seconds::minutes(10.0);
-/// The first descent from the original size says nothing of what a guest needs.
+/// The first descent from the original sizes says nothing of what a host's guests need.
 const SETTLING: Seconds = Seconds::minutes(30.0);
-const CHANGES_KEPT: usize = 8;
-/// A fixed size leaves this much of its peak to spare.
-const FIXED_FILL: f64 = 0.8;
+
+/// vCPUs and memory.
+type Capacity = [Amount; 2];
 
 #[derive(Default)]
 pub struct Fleet {
@@ -28,46 +28,25 @@ pub struct Fleet {
 
 #[derive(Default)]
 struct Host {
-    last: Option<Seconds>,
+    last_tick: Option<Seconds>,
+    /// The time in which any of its domains was sized.
     length: Seconds,
-    /// The least of vCPUs and of memory that was free of the original sizes at any one moment, once settled, and now.
-    freed: Option<[Amount; 2]>,
-    freed_now: [Amount; 2],
+    residents: HashMap<Uuid, Resident>,
+    /// The least that was free of the original sizes at any one moment since it settled.
+    freed: Capacity,
 }
 
 #[derive(Default)]
-pub struct Vm {
-    name: String,
-    host: String,
-    currency: Option<String>,
-    span: Option<(Timestamp, Timestamp)>,
+struct Resident {
+    /// How much of the host's `length` it ran there.
     length: Seconds,
-    /// The time in which the sizes were really applied, in which the objectives were read, and in which one was missed.
-    measured: Seconds,
-    judged: Seconds,
-    missed: Seconds,
-    /// Money over the whole time: at the original size, as it ran, and as ballonet sizes it.
-    costs: [f64; 3],
-    resources: Vec<Track>,
-    /// Each objective's name, and its reading and threshold.
-    objectives: Vec<(String, Series<2>)>,
-    changes: Vec<(Timestamp, crate::engine::Change)>,
-    reasons: BTreeMap<&'static str, u64>,
-    limits: BTreeMap<&'static str, crate::engine::Reason>,
-}
-
-struct Track {
-    resource: Resource,
-    original: Amount,
-    /// The one size that would have served throughout.
-    fixed: Amount,
-    /// The use, ballonet's size and the original size.
-    series: Series<3>,
+    /// As of its last decision, which stands while it cannot be read.
+    freed: Capacity,
 }
 
 impl Fleet {
-    pub fn vms(&self) -> impl Iterator<Item = &Vm> {
-        self.vms.values().filter(|vm| vm.length > Seconds(0.0))
+    pub fn vms(&self) -> impl Iterator<Item = (&Uuid, &Vm)> {
+        self.vms.iter().filter(|(_, vm)| vm.length > Seconds(0.0))
     }
 
     pub fn take(&mut self, name: &str, player: &Player, tick: &Tick, decisions: &[Decision]) {
@@ -75,96 +54,49 @@ impl Fleet {
             return;
         }
         let host = self.hosts.entry(name.into()).or_default();
-        let step = host.last.replace(tick.steady_clock()).map(|last| tick.steady_clock() - last);
+        let step = host.last_tick.replace(tick.steady_clock()).map(|last| tick.steady_clock() - last);
         let step = step.filter(|step| (Seconds(0.0)..=LONGEST_STEP).contains(step)).unwrap_or_default();
-        host.length += step;
-        host.freed_now = [Resource::Vcpus, Resource::Memory].map(|resource| {
-            let sizes = decisions.iter().flat_map(|decision| &decision.sizes).filter(|size| size.resource == resource);
-            sizes.map(|size| size.original - size.recommended).sum()
-        });
-        if host.length * player.settings.time_scale > SETTLING
-            && decisions.iter().any(|decision| !decision.sizes.is_empty())
-        {
-            host.freed = Some(std::array::from_fn(|i| {
-                host.freed.map_or(f64::INFINITY, |least| least[i]).min(host.freed_now[i])
-            }));
+        let sized: Vec<_> = decisions.iter().filter(|decision| !decision.sizes.is_empty()).collect();
+        if !sized.is_empty() {
+            host.take(tick, &sized, step, player.settings.time_scale);
         }
-        for decision in decisions.iter().filter(|decision| !decision.sizes.is_empty()) {
+        for decision in sized {
             let sample = &tick.domains[decision.domain];
             let Some(contract) = player.contracts().get(&sample.uuid) else { continue };
             let vm = self.vms.entry(sample.uuid.clone()).or_default();
-            if vm.host != name {
-                (vm.name, vm.host) = (sample.name.clone(), name.into());
-                vm.currency = player
-                    .resolver()
-                    .and_then(|resolver| resolver.assignment().placements.get(&contract.sla)?.currency.clone());
+            if vm.span.is_none_or(|(_, last)| last <= tick.time) {
+                sample.name.clone_into(&mut vm.name);
+                name.clone_into(&mut vm.host);
             }
             vm.take(contract, decision, tick, step);
         }
     }
+
+    /// The share of the recorded time in which a VM ran, on whichever hosts.
+    fn presence(&self, uuid: &str) -> f64 {
+        let share = |host: &Host| Some(host.residents.get(uuid)?.length / host.length.max(Seconds(f64::MIN_POSITIVE)));
+        self.hosts.values().filter_map(share).sum::<f64>().min(1.0)
+    }
 }
 
-impl Vm {
-    fn take(&mut self, contract: &Contract, decision: &Decision, tick: &Tick, step: Seconds) {
-        let (time, at, costs) = (tick.time, tick.wall_clock().0, decision.costs);
-        self.span = Some(self.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
-        self.length += step;
-        self.measured += step * f64::from(decision.is_measured);
-        self.judged += step * f64::from(decision.verdicts.iter().any(|verdict| *verdict != Verdict::Unreadable));
-        self.missed += step * f64::from(decision.verdicts.iter().any(|verdict| verdict.is_missed()));
-        let sized = if decision.is_measured { costs.current } else { costs.recommended };
-        self.costs
-            .iter_mut()
-            .zip([costs.original, costs.current, sized])
-            .for_each(|(sum, rate)| *sum += rate * step.in_hours());
-
-        for size in &decision.sizes {
-            if self.resources.iter().all(|track| track.resource != size.resource) {
-                self.resources.push(Track {
-                    resource: size.resource.clone(),
-                    original: size.original,
-                    fixed: 0.0,
-                    series: Series::default(),
+impl Host {
+    fn take(&mut self, tick: &Tick, sized: &[&Decision], step: Seconds, time_scale: f64) {
+        let (mut sized, mut freed) = (sized.iter().peekable(), Capacity::default());
+        for (index, sample) in tick.domains.iter().enumerate().filter(|(_, sample)| !sample.stats.is_off()) {
+            let resident = self.residents.entry(sample.uuid.clone()).or_default();
+            resident.length += step;
+            if let Some(decision) = sized.next_if(|decision| decision.domain == index) {
+                resident.freed = [Resource::Vcpus, Resource::Memory].map(|resource| {
+                    let size = decision.sizes.iter().find(|size| size.resource == resource);
+                    size.map_or(0.0, |size| size.original - vm::sized(size, decision))
                 });
+            } else if sample.unavailable.is_none() && sample.stats.is_running() {
+                resident.freed = Capacity::default();
             }
-            for track in self.resources.iter_mut().filter(|track| track.resource == size.resource) {
-                // Memory's floor already has its headroom. Without figures, nothing less is known to serve.
-                let needed = match size.used {
-                    Some(used) if size.resource != Resource::Memory => {
-                        size.resource.round_up(used / FIXED_FILL).min(size.ceiling)
-                    }
-                    Some(_) => 0.0,
-                    None if size.resource == Resource::Memory => size.recommended,
-                    None => 0.0,
-                };
-                track.fixed = track.fixed.max(needed.max(size.floor));
-                track.series.add(at, [size.used.unwrap_or(f64::NAN), size.recommended, size.original]);
-            }
+            freed = std::array::from_fn(|i| freed[i] + resident.freed[i]);
         }
-        for (objective, verdict) in contract.objectives.iter().zip(&decision.verdicts) {
-            if self.objectives.iter().all(|(name, _)| *name != objective.name) {
-                self.objectives.push((objective.name.to_string(), Series::default()));
-            }
-            for (_, series) in self.objectives.iter_mut().filter(|(name, _)| *name == objective.name) {
-                series.add(at, [verdict.value().unwrap_or(f64::NAN), objective.goal.threshold()]);
-            }
-        }
-        for change in decision.changes.iter().chain(&decision.proposals) {
-            *self.reasons.entry(change.reason.code()).or_default() += 1;
-            self.changes.insert(0, (time, change.clone()));
-            self.changes.truncate(CHANGES_KEPT);
-        }
-        for reason in decision.reasons.iter().filter(|reason| reason.is_limit() && step > Seconds(0.0)) {
-            self.limits.insert(reason.code(), reason.clone());
-        }
-    }
-
-    /// At the original size, as it ran, and as ballonet sizes it.
-    fn rates(&self) -> [PerHour; 3] {
-        self.costs.map(|cost| cost / self.length.in_hours())
-    }
-
-    fn saving(&self) -> PerHour {
-        self.rates()[0] - self.rates()[2]
+        let is_settled = self.length * time_scale > SETTLING;
+        self.freed = std::array::from_fn(|i| if is_settled { self.freed[i].min(freed[i]) } else { freed[i] });
+        self.length += step;
     }
 }

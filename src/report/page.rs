@@ -4,87 +4,186 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{Fleet, Track, Vm};
+use super::Fleet;
+use super::chart::chart;
+use super::vm::{Money, Track, Vm};
 use crate::crd::Sizes;
-use crate::plot::{Colour, Line, Panel, Plot, STYLE, escape};
-use crate::units::{GIB, MIB, Resource, Seconds, Throttle};
+use crate::plot::{STYLE, escape};
+use crate::text::count;
+use crate::units::{Amount, GIB, Seconds};
 
 const HOURS_A_MONTH: f64 = 730.0;
 const MOST_WORTH: usize = 10;
+const OPEN_AT_FIRST: usize = 3;
+/// A recording that is shorter has missed part of the daily cycle.
+const NEARLY_A_DAY: Seconds = Seconds::hours(23.0);
 
-fn money(per_hour: f64, currency: Option<&String>) -> String {
-    let amount = per_hour * HOURS_A_MONTH;
-    let digits = if amount.abs() < 100.0 { 2 } else { 0 };
-    format!("{amount:.digits$}{}", currency.map(|currency| format!(" {}", escape(currency))).unwrap_or_default())
-}
-
-fn card(label: &str, figure: &str, note: &str) -> String {
-    format!("<div class=card><span>{label}</span><strong>{figure}</strong><small>{note}</small></div>")
-}
-
-fn minute(time: Timestamp) -> String {
-    time.strftime("%Y-%m-%d %H:%M").to_string()
+/// A VM with its money for a month.
+struct Entry<'a> {
+    vm: &'a Vm,
+    presence: f64,
+    month: Money,
+    fixed_saving: f64,
 }
 
 impl Fleet {
     pub fn to_html(&self) -> String {
-        let mut vms: Vec<_> = self.vms().collect();
-        vms.sort_by(|a, b| b.saving().total_cmp(&a.saving()).then(a.name.cmp(&b.name)));
-        let spans = || vms.iter().filter_map(|vm| vm.span);
-        let [first, last] = [spans().map(|span| span.0).min(), spans().map(|span| span.1).max()]
-            .map(|time| minute(time.unwrap_or_default()));
-        let plural = |count: usize| if count == 1 { "" } else { "s" };
-        let (count, hosts) = (vms.len(), self.hosts.len());
-        let scope = format!("{count} VM{} on {hosts} host{}, from {first} to {last} UTC", plural(count), plural(hosts));
-        let rows: String = vms.iter().enumerate().take(MOST_WORTH).map(|(index, vm)| vm.row(index)).collect();
-        let details: String = vms.iter().enumerate().map(|(index, vm)| vm.details(index)).collect();
+        let mut entries: Vec<_> = self.vms().map(|(uuid, vm)| Entry::new(vm, self.presence(uuid))).collect();
+        entries.sort_by(|a, b| b.month.saving().total_cmp(&a.month.saving()).then(a.vm.name.cmp(&b.vm.name)));
+        // Sums in different currencies stay apart.
+        let mut sums: BTreeMap<_, Money> = BTreeMap::new();
+        entries.iter().for_each(|entry| sums.entry(&entry.vm.currency).or_default().add(entry.month, 1.0));
+        let basis = basis(entries.iter().map(|entry| entry.vm));
+        let costs: String = sums.iter().map(|(currency, sum)| cost_cards(sum, currency, basis)).collect();
+        let is_bound = sums.values().any(|sum| sum.at_most > 0.0);
+        let numbered = || entries.iter().enumerate();
         format!(
             include_str!("page.html"),
             style = [include_str!("page.css"), STYLE].concat(),
-            scope = scope,
-            cards = self.cards(&vms),
-            rows = rows,
-            details = details
+            scope = self.scope(&entries),
+            cards = costs + &self.freed_card(basis, is_bound),
+            parts = sums.iter().map(|(currency, sum)| parts(sum, currency)).collect::<String>(),
+            rows = numbered().take(MOST_WORTH).map(|(index, entry)| entry.row(index)).collect::<String>(),
+            details = numbered().map(|(index, entry)| entry.details(index)).collect::<String>(),
         )
     }
 
-    fn cards(&self, vms: &[&Vm]) -> String {
-        let basis = basis(vms.iter().copied());
-        // Sums in different currencies stay apart.
-        let mut sums: BTreeMap<_, [f64; 3]> = BTreeMap::new();
-        for vm in vms {
-            sums.entry(vm.currency.as_ref())
-                .or_default()
-                .iter_mut()
-                .zip(vm.rates())
-                .for_each(|(sum, rate)| *sum += rate);
+    fn scope(&self, entries: &[Entry]) -> String {
+        let spans = || entries.iter().filter_map(|entry| entry.vm.span);
+        let [first, last] = [spans().map(|span| span.0).min(), spans().map(|span| span.1).max()]
+            .map(|time| minute(time.unwrap_or_default()));
+        let lengths = || self.hosts.values().map(|host| host.length).filter(|length| *length > Seconds(0.0));
+        let (vms, hosts) = (count(entries.len(), "VM"), count(lengths().count(), "host"));
+        let mut scope = format!("<p class=scope>{vms} on {hosts}, from {first} to {last} UTC.");
+        if entries.iter().any(|entry| entry.vm.has_built_in_prices && entry.vm.currency.is_none()) {
+            scope += " ballonet's built-in prices were used, which are about a public cloud's in US dollars.";
         }
-        let costs = |(currency, [original, actual, sized]): (Option<&String>, [f64; 3])| {
-            let share = 100.0 * (1.0 - sized / original.max(f64::MIN_POSITIVE));
-            [
-                card(
-                    "A month at the original sizes",
-                    &money(original, currency),
-                    &format!("measured; as it ran, {}", money(actual, currency)),
-                ),
-                card("A month as ballonet sizes it", &money(sized, currency), basis),
-                card(
-                    "Saving a month",
-                    &money(original - sized, currency),
-                    &format!("{share:.0}% of the cost; {basis}"),
-                ),
-            ]
-            .concat()
+        if let Some(shortest) = lengths().reduce(Seconds::min).filter(|shortest| *shortest < NEARLY_A_DAY) {
+            let length = match shortest.in_hours() {
+                ..2.0 => count((shortest.0 / 60.0).ceil() as usize, "minute"),
+                hours => count(hours as usize, "hour"),
+            };
+            scope += &format!(
+                "<p class=warning>A host was recorded for only {length}. Less than a day can miss the daily peak, and \
+                 is a poor guide to a month."
+            );
+        }
+        scope
+    }
+
+    fn freed_card(&self, basis: &str, is_bound: bool) -> String {
+        let [vcpus, memory] = [0, 1].map(|i| self.hosts.values().map(|host| host.freed[i].max(0.0)).sum::<f64>() + 0.0);
+        let (vcpus, bound) =
+            (if vcpus == 1.0 { "1 vCPU".into() } else { grouped(vcpus, 0) + " vCPUs" }, up_to(is_bound));
+        let memory = grouped(memory / GIB, usize::from(memory < 100.0 * GIB));
+        card("Capacity freed", &format!("{vcpus}<br>{bound}{memory} GiB"), &format!("at each host's busiest; {basis}"))
+    }
+}
+
+fn cost_cards(sum: &Money, currency: &Option<String>, basis: &str) -> String {
+    let (saving, is_bound) = (sum.saving(), sum.at_most > 0.0);
+    let share = 100.0 * saving / sum.original.max(f64::MIN_POSITIVE);
+    let from = if is_bound { "<small>from</small> " } else { "" };
+    [
+        card("A month at the original sizes", &money(sum.original, currency), "measured"),
+        card("A month as ballonet sizes it", &format!("{from}{}", money(sum.original - saving, currency)), basis),
+        card(
+            "Saving a month",
+            &format!("{}{}", up_to(is_bound), money(saving, currency)),
+            &format!("{share:.0}% of the cost; {basis}"),
+        ),
+    ]
+    .concat()
+}
+
+fn parts(sum: &Money, currency: &Option<String>) -> String {
+    let parts = [
+        ("Measured", sum.measured, "The VMs really ran at these sizes."),
+        (
+            "Estimated",
+            sum.estimated,
+            "vCPUs and disk limits that were only recommended. They follow the measured use, but the VMs' objectives \
+             were not tried at them.",
+        ),
+        (
+            "Upper bound",
+            sum.at_most,
+            "Memory that was only recommended. A VM shows how much page cache it needs only once it has less, and \
+             then gets that back.",
+        ),
+    ];
+    let row = |(kind, amount, why): (&str, f64, &str)| {
+        let why = if kind == "Measured" && amount == 0.0 { "Nothing was saved by resizing in this time." } else { why };
+        format!("<tr><th>{kind}<td class=n>{}<td>{why}\n", money(amount, currency))
+    };
+    parts.into_iter().filter(|(kind, amount, _)| *kind == "Measured" || amount.abs() >= 0.005).map(row).collect()
+}
+
+impl<'a> Entry<'a> {
+    fn new(vm: &'a Vm, presence: f64) -> Self {
+        let (scale, mut month) = (presence * HOURS_A_MONTH / vm.length.in_hours(), Money::default());
+        month.add(vm.money, scale);
+        Self { vm, presence, month, fixed_saving: scale * vm.fixed_saving() }
+    }
+
+    fn sizes(&self, of: fn(&Track) -> Amount) -> String {
+        escape(&self.vm.resources.iter().map(|track| (&track.resource, of(track))).collect::<Sizes>().to_string())
+    }
+
+    fn saving(&self) -> String {
+        format!("{}{}", up_to(self.month.at_most > 0.0), money(self.month.saving(), &self.vm.currency))
+    }
+
+    /// Rounded down, so that only a VM without a miss shows 100%.
+    fn held(&self) -> String {
+        match self.vm.judged > Seconds(0.0) {
+            true => format!("{:.1}%", (1000.0 * (1.0 - self.vm.missed / self.vm.judged)).floor() / 10.0),
+            false if self.vm.objectives.is_empty() => "none set".into(),
+            false => "unreadable".into(),
+        }
+    }
+
+    fn row(&self, index: usize) -> String {
+        let (name, original, fixed) = (escape(&self.vm.name), self.sizes(|t| t.original), self.sizes(Track::fixed));
+        let [cost, fixed_saving] = [self.month.original, self.fixed_saving].map(|sum| money(sum, &self.vm.currency));
+        format!(
+            "<tr><td><a href=#vm{index}>{name}</a><td>{original}<td class=n>{cost}<td class=n>{}\
+             <td>{fixed}<td class=n>{fixed_saving}<td class=n>{}\n",
+            self.saving(),
+            self.held()
+        )
+    }
+
+    fn details(&self, index: usize) -> String {
+        let (vm, saving, held) = (self.vm, self.saving(), self.held());
+        let (name, host, basis) = (escape(&vm.name), escape(&vm.host), basis([vm].into_iter()));
+        let (original, fixed) = (self.sizes(|track| track.original), self.sizes(Track::fixed));
+        let presence = match self.presence {
+            ..0.99 => format!(" It ran for {:.0}% of the recorded time, and is priced so.", 100.0 * self.presence),
+            _ => String::new(),
         };
-        let [vcpus, memory] = [0, 1].map(|i| {
-            self.hosts.values().map(|host| host.freed.unwrap_or(host.freed_now)[i].max(0.0)).sum::<f64>() + 0.0
-        });
-        let freed = card(
-            "Capacity freed",
-            &format!("{vcpus} vCPUs, {:.1} GiB", memory / GIB),
-            &format!("at each host's busiest moment; {basis}"),
-        );
-        sums.into_iter().map(costs).chain([freed]).collect()
+        let limit =
+            |reason: &crate::engine::Reason| format!("<p class=limit>At times {}.", escape(&reason.to_string()));
+        format!(
+            "<details{}><summary><b>{name}</b> on {host}<span>saves {saving} a month, {basis}</span></summary>\
+             <div id=vm{index}><p>Original size: {original}. A fixed size that would have served: {fixed}. \
+             Objectives held, as it ran: {held}.{presence}{}{}{}</div></details>\n",
+            if index < OPEN_AT_FIRST { " open" } else { "" },
+            chart(vm),
+            changes(vm),
+            vm.limits.values().map(limit).collect::<String>(),
+        )
+    }
+}
+
+fn changes(vm: &Vm) -> String {
+    let kinds = vm.resources.iter().flat_map(|track| track.changes.values());
+    let row = |(count, time, change): &(u64, Timestamp, crate::engine::Change)| {
+        format!("<tr><td class=n>{count}<td><time>{}</time><td>{}", minute(*time), escape(&change.to_string()))
+    };
+    match kinds.map(row).collect::<String>() {
+        rows if rows.is_empty() => "<p>No size changed.".into(),
+        rows => format!("<table><tr><th class=n>Changes<th colspan=2>The last of each kind, and why{rows}</table>"),
     }
 }
 
@@ -96,105 +195,28 @@ fn basis<'a>(vms: impl Iterator<Item = &'a Vm>) -> &'static str {
     }
 }
 
-impl Vm {
-    fn sizes(&self, of: fn(&Track) -> f64) -> String {
-        escape(&self.resources.iter().map(|track| (&track.resource, of(track))).collect::<Sizes>().to_string())
-    }
+fn card(label: &str, figure: &str, note: &str) -> String {
+    format!("<div class=card><span>{label}</span><strong>{figure}</strong><small>{note}</small></div>\n")
+}
 
-    fn held(&self) -> String {
-        if self.judged > Seconds(0.0) {
-            format!("{:.2}%", 100.0 * (1.0 - self.missed / self.judged))
-        } else {
-            "not read".into()
-        }
-    }
+fn up_to(is_bound: bool) -> &'static str {
+    if is_bound { "<small>up to</small> " } else { "" }
+}
 
-    fn row(&self, index: usize) -> String {
-        let (name, original, fixed) =
-            (escape(&self.name), self.sizes(|track| track.original), self.sizes(|track| track.fixed));
-        let [cost, saving] = [self.rates()[0], self.saving()].map(|rate| money(rate, self.currency.as_ref()));
-        format!(
-            "<tr><td><a href=#vm{index}>{name}</a><td>{original}<td>{fixed}<td class=n>{cost}<td class=n>{saving}<td class=n>{}",
-            self.held()
-        )
-    }
+fn money(amount: f64, currency: &Option<String>) -> String {
+    let currency = currency.as_ref().map(|currency| format!(" {}", escape(currency)));
+    grouped(amount, if amount.abs() < 100.0 { 2 } else { 0 }) + &currency.unwrap_or_default()
+}
 
-    fn details(&self, index: usize) -> String {
-        let (name, host, saving) =
-            (escape(&self.name), escape(&self.host), money(self.saving(), self.currency.as_ref()));
-        let (original, fixed, basis) =
-            (self.sizes(|track| track.original), self.sizes(|track| track.fixed), basis([self].into_iter()));
-        let reasons: Vec<_> = self.reasons.iter().map(|(reason, count)| format!("{count} × {reason}")).collect();
-        let changes = self
-            .changes
-            .iter()
-            .map(|(time, change)| format!("<li><time>{}</time> {}", minute(*time), escape(&change.to_string())));
-        let changes = if reasons.is_empty() {
-            "<p>No size changed.".into()
-        } else {
-            format!("<p>Changes: {}. The last ones:<ul>{}</ul>", reasons.join(", "), changes.collect::<String>())
-        };
-        let limits: String = self
-            .limits
-            .values()
-            .map(|reason| format!("<p class=limit>At times {}.", escape(&reason.to_string())))
-            .collect();
-        format!(
-            "<details{}><summary><b>{name}</b> on {host}<span>saves {saving} a month, {basis}</span></summary><div id=vm{index}>\
-             <p>Original size: {original}. A fixed size that would have served: {fixed}. Objectives held: {}.{}{changes}{limits}</div></details>\n",
-            if index < 3 { " open" } else { "" },
-            self.held(),
-            self.plot(),
-        )
+/// With commas between the thousands, from where on it has no decimals.
+fn grouped(number: f64, decimals: usize) -> String {
+    let sign = if number <= -0.005 { "−" } else { "" };
+    match number.abs() {
+        size @ ..1000.0 => format!("{sign}{size:.decimals$}"),
+        size => format!("{sign}{}", indicatif::HumanCount(size.round() as u64)),
     }
+}
 
-    fn plot(&self) -> String {
-        let (first, last) = self.span.unwrap_or_default();
-        // From a midnight, so that the axis falls on whole hours.
-        let origin = (first.as_second().div_euclid(86_400) * 86_400) as f64;
-        let line = |name: &str, colour, points| Line { name: name.into(), colour, points };
-        let resource = |track: &Track| {
-            let (title, unit) = match &track.resource {
-                Resource::Vcpus => ("vCPUs".into(), 1.0),
-                Resource::Memory => ("Memory, GiB".into(), GIB),
-                Resource::Disk(device, Throttle::Bytes) => (format!("{device}, MiB/s"), MIB),
-                Resource::Disk(device, Throttle::Iops) => (format!("{device}, IOPS"), 1.0),
-            };
-            let figures =
-                [("used", Colour::GIVEN, 0), ("original", Colour::LIMIT, 2), ("ballonet's size", Colour(1), 1)];
-            Panel {
-                title,
-                lines: figures
-                    .map(|(name, colour, figure)| line(name, colour, track.series.line(figure, unit, origin)))
-                    .into(),
-                ceiling: None,
-            }
-        };
-        let objective = |(name, series): &(String, super::Series<2>)| {
-            let [reading, threshold] = [0, 1].map(|figure| series.line(figure, 1.0, origin));
-            let ceiling = threshold.first().map(|point| 4.0 * point.1);
-            Panel {
-                title: format!("Objective: {name}"),
-                lines: vec![line("measured", Colour(3), reading), line("threshold", Colour::LIMIT, threshold)],
-                ceiling,
-            }
-        };
-        let format = match last.duration_since(first).as_mins() {
-            ..15 => "%H:%M:%S",
-            15..2160 => "%H:%M",
-            _ => "%d %b %H:%M",
-        };
-        let time = |hour: f64| {
-            Timestamp::from_second((origin + hour * 3600.0).round() as i64)
-                .unwrap_or_default()
-                .strftime(format)
-                .to_string()
-        };
-        Plot {
-            panels: self.resources.iter().map(resource).chain(self.objectives.iter().map(objective)).collect(),
-            time: &time,
-            resolution: 300,
-        }
-        .to_inline_svg()
-    }
+fn minute(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M").to_string()
 }

@@ -1,6 +1,6 @@
 //! Figures over time in bounded space: when there are too many, neighbours merge into their highest.
 
-const MOST_POINTS: usize = 400;
+pub const MOST_POINTS: usize = 400;
 
 #[derive(Default)]
 pub struct Series<const N: usize> {
@@ -23,6 +23,11 @@ impl<const N: usize> Series<N> {
             self.width = 2.0 * (points[MOST_POINTS].0 - points[0].0 + 1.0) / MOST_POINTS as f64;
             points.into_iter().for_each(|(at, values)| self.add(at, values));
         }
+    }
+
+    /// Whether one of the figures was ever known.
+    pub fn has(&self, figure: usize) -> bool {
+        self.points.iter().any(|(_, values)| !values[figure].is_nan())
     }
 
     /// One of the figures in some unit, by the hour since `origin`.

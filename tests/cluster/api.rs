@@ -155,7 +155,7 @@ fn init_status_and_explain_work_against_the_cluster() -> Result<()> {
     let listed: Value = serde_json::from_str(&admin.ballonet("status -n daily -o json")?)?;
     let slas = items(&listed["items"]).filter(|item| item["kind"] == "VirtualMachineSLA");
     assert_eq!(slas.map(|sla| &sla["status"]["domain"]).collect::<Vec<_>>(), domains);
-    assert_says(&admin.ballonet("explain First_VM")?, &["daily/first-vm", "on daily would have", "an hour"]);
+    assert_says(&admin.ballonet("explain First_VM")?, &["daily/first-vm", "ballonet would give it", "an hour"]);
     assert_refused(admin.ballonet("explain third"), &["third", "ballonet status"]);
     assert_says(&fleet.kubectl("explain vmsla.spec.mode")?, &["Recommend changes nothing"]);
     Ok(())

@@ -40,6 +40,8 @@ fn a_tenant_gets_only_the_domains_that_it_is_granted() -> Result<()> {
     assert_refused(red.apply(&[sla("ballonet/theirs", "blue-1", "")]), &["Forbidden"]);
     assert_refused(red.kubectl("get hypervisors"), &["Forbidden"]);
     assert_refused(red.ballonet("status"), &["forbidden"]);
+    let lacking = ["this credential may not watch virtualmachineslas", "fix: list this host"];
+    assert_refused(red.ballonet("doctor --connect test:///default"), &lacking);
     assert_says(&red.ballonet("status -n red")?, &["red/own", "Recommending", "NotGranted"]);
     Ok(())
 }

@@ -56,6 +56,11 @@ impl Output {
         assert!(self.stderr.lines().any(has_all), "no line has {parts:?}: {}", self.stderr);
     }
 
+    #[track_caller]
+    pub fn assert_prints(&self, parts: &[&str]) {
+        parts.iter().for_each(|part| assert!(self.stdout.contains(part), "no {part:?} in: {}", self.stdout));
+    }
+
     /// Whether `replay` made any call.
     pub fn has_calls(&self) -> bool {
         self.stdout.contains("\"set\"")

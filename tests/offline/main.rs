@@ -6,6 +6,7 @@ mod binary;
 mod host;
 mod vm;
 
+mod commands;
 mod controls;
 mod decisions;
 mod disks;
@@ -19,6 +20,7 @@ mod manifests;
 mod memory;
 mod models;
 mod parsers;
+mod report;
 mod rescues;
 mod state;
 mod vcpus;

@@ -88,7 +88,7 @@ fn describe(entry: &mut Entry, contract: &Contract, decision: &Decision, facts: 
     status.summary = status.recommended.as_ref().map(Sizes::to_string);
     status.strain = contract.application.as_ref().map(|_| (decision.strain * 100.0).floor() / 100.0);
     status.cost = Some(CostStatus {
-        currency: facts.placement.currency.clone(),
+        currency: contract.currency.clone(),
         original_per_hour: money(costs.original),
         per_hour: money(costs.current),
         saving_per_hour: money(costs.original - costs.recommended),

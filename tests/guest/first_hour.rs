@@ -1,0 +1,53 @@
+//! What an administrator does first, from `doctor` to `report`, with a cluster.
+
+use std::process::Command;
+
+use anyhow::{Result, bail};
+use rig::{Agent, GuestSpec, Intent, Libvirtd, Sandbox, built, run, wait_until};
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in: {text}"));
+}
+
+#[test]
+fn doctor_init_status_explain_and_report() -> Result<()> {
+    let sandbox = Sandbox::new()?;
+    let libvirtd = Libvirtd::start(&sandbox, "host")?;
+    let guest = libvirtd.boot(&GuestSpec { most_vcpus: 2, ..GuestSpec::named("shop").with_iops(1000) })?;
+    let (intent, _manager) = Intent::cluster(&sandbox)?;
+    let Intent::Cluster(cluster) = &intent else { bail!("no cluster") };
+    let ballonet = |words: &str| {
+        let mut command = Command::new(built("ballonet")?);
+        command.args(words.split(' ')).current_dir(sandbox.path()).env("KUBECONFIG", cluster.kubeconfig());
+        command.env("LIBVIRT_DEFAULT_URI", libvirtd.uri()).env("BALLONET_STATE_DIR", "unused");
+        anyhow::Ok(command)
+    };
+    let says = |words: &str| run(&mut ballonet(words)?);
+
+    // The fix is run as it is printed.
+    let findings = says("doctor")?;
+    assert_has(&findings, &["shop: it has no spare vCPU slots", "Kubernetes", "no failures"]);
+    let fix = findings.lines().find_map(|line| line.trim().strip_prefix("fix: ")?.strip_suffix(", and power-cycle it"));
+    run(Command::new("sh").args(["-c", fix.unwrap_or("false")]).env("LIBVIRT_DEFAULT_URI", libvirtd.uri()))?;
+    guest.virsh("destroy", &[])?;
+    guest.virsh("start", &[])?;
+    wait_until("doctor finds nothing", || Ok(says("doctor")?.contains("shop: nothing limits its resizing")))?;
+
+    let watch = sandbox.spawn("watch", &mut ballonet("status --watch")?)?;
+    wait_until("the watch has begun", || Ok(watch.log().contains("There are no SLAs")))?;
+    cluster.apply(&says("init")?)?;
+    let mut agent = Agent::start(&sandbox, "one", &libvirtd.uri(), &intent, &[])?;
+    wait_until("the watch shows a smaller size", || Ok(watch.log().contains("1 vCPU, ")))?;
+    assert_has(&watch.log(), &["ballonet/shop", "Recommending", "2 vCPU, 512Mi, vda 1000 IOPS"]);
+    let explained = says("explain shop")?;
+    assert_has(&explained, &["shop on one has 2 vCPU, 512Mi, vda 1000 IOPS, its original size.", "would save"]);
+    assert_has(&explained, &["bottleneck", "The risk of a miss", "would cost", "Last changes"]);
+
+    assert!(agent.process.stop()?.success());
+    assert_eq!(says("report one-state")?, "wrote report.html on 1 VM");
+    let page = std::fs::read_to_string(sandbox.path().join("report.html"))?;
+    assert_has(&page, &["<b>shop</b> on one", "<th>Upper bound", "vcpus 2 → 1"]);
+    assert_eq!((guest.online_vcpus()?, guest.memory_mib()?, guest.iops()?), (2, 512, 1000));
+    Ok(())
+}
