@@ -54,3 +54,9 @@ deb: release
 bench: setup
 	cargo build --locked --release --workspace
 	cargo bench --locked --bench cost --bench fidelity
+
+# Boots 20 guests, and takes a quarter of an hour.
+.PHONY: bench-exporter
+bench-exporter: setup
+	cargo build --locked --release --workspace
+	cargo bench --locked --workspace --bench exporter

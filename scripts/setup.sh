@@ -19,6 +19,7 @@ fi
 # Installing these would start their services, so they are only unpacked.
 unpack prometheus prometheus
 unpack guest-agent qemu-guest-agent
+unpack libvirt-exporter prometheus-libvirt-exporter
 if apt-cache show promtool >/dev/null 2>&1; then unpack promtool promtool; fi
 
 if [ ! -e "$rig/guest/vmlinuz" ]; then

@@ -229,7 +229,7 @@ impl Guest {
 }
 
 /// The number that follows a word.
-fn figure(text: &str, word: &str) -> Result<u64> {
+pub(crate) fn figure(text: &str, word: &str) -> Result<u64> {
     let number = text.split_whitespace().skip_while(|found| *found != word).nth(1);
     Ok(number.with_context(|| format!("no {word} in {text}"))?.parse()?)
 }

@@ -11,6 +11,7 @@ mod libvirtd;
 mod load;
 mod prometheus;
 mod sandbox;
+pub mod usage;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

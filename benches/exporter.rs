@@ -1,0 +1,80 @@
+//! The agent's cost beside that of Debian's prometheus-libvirt-exporter, on the same real domains.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use rig::usage::{cpu_time, peak_mib};
+use rig::{Agent, GuestSpec, Intent, Libvirtd, Process, Sandbox, built, fetched, free_port, get, run, wait_until};
+
+const DOMAINS: usize = 20;
+const INTERVAL: Duration = Duration::from_secs(2);
+/// The agent's warm-up, and then its descent from the original sizes.
+const LENGTH: Duration = Duration::from_secs(300);
+
+/// Shares of a core in percent, and MiB.
+struct Cost {
+    own: f64,
+    libvirtd: f64,
+    memory: f64,
+}
+
+fn main() -> Result<()> {
+    let sandbox = Sandbox::new()?;
+    let libvirtd = Libvirtd::start(&sandbox, "host")?;
+    for index in 0..DOMAINS {
+        libvirtd.boot(&GuestSpec::named(&format!("vm-{index}")).with_iops(1000))?;
+    }
+    let costs = [exporter(&sandbox, &libvirtd)?, agent(&sandbox, &libvirtd)?];
+    for (name, Cost { own, libvirtd, memory }) in ["exporter", "agent"].into_iter().zip(&costs) {
+        println!("{name}: {own:.2}% of a core, and {libvirtd:.2}% in libvirtd; {memory:.1} MiB");
+    }
+    let [theirs, ours] = costs;
+    let (cpu, memory) = ((ours.own + ours.libvirtd) / (theirs.own + theirs.libvirtd), ours.memory / theirs.memory);
+    println!("The agent takes {cpu:.2} times the exporter's CPU, and {memory:.2} times its memory.");
+    Ok(())
+}
+
+fn exporter(sandbox: &Sandbox, libvirtd: &Libvirtd) -> Result<Cost> {
+    let address = format!("127.0.0.1:{}", free_port());
+    let mut command = Command::new(fetched("libvirt-exporter/usr/bin/prometheus-libvirt-exporter")?);
+    command.args(["--libvirt.uri", &libvirtd.uri(), "--web.listen-address", &address]).env("LIBVIRT_AUTOSTART", "0");
+    let process = sandbox.spawn("exporter", &mut command)?;
+    let scrape = || {
+        let page = get(&format!("http://{address}/metrics"))?;
+        let disks = page.matches("\nlibvirt_domain_block_stats_read_requests_total").count();
+        ensure!(disks == DOMAINS, "the exporter read {disks} disks: {}", process.log());
+        Ok(())
+    };
+    wait_until("the exporter answers", || scrape().map(|()| true))?;
+    measure(&process, libvirtd, scrape)
+}
+
+/// Under the SLAs of `ballonet init`, in Apply mode.
+fn agent(sandbox: &Sandbox, libvirtd: &Libvirtd) -> Result<Cost> {
+    let slas = run(Command::new(built("ballonet")?).args(["init", "--connect", &libvirtd.uri()]))?;
+    let folder = sandbox.folder("manifests")?;
+    std::fs::write(folder.join("slas.yaml"), slas.replace("Recommend", "Apply"))?;
+    let interval = format!("--interval={INTERVAL:?}");
+    let options = [&interval, "--time-scale=1", "--vcpu-overcommit=100", "--memory-overcommit=100"];
+    let agent = Agent::start(sandbox, "one", &libvirtd.uri(), &Intent::Folder(folder), &options)?;
+    let cost = measure(&agent.process, libvirtd, || Ok(()))?;
+    let log = agent.process.log();
+    for resource in ["vcpus", "memory", "vda/iops"] {
+        let resizes = log.matches(&format!("\"resource\":\"{resource}\",\"from\"")).count();
+        ensure!(resizes >= DOMAINS, "the agent resized {resource} only {resizes} times: {log}");
+        println!("The agent resized {resource} {resizes} times.");
+    }
+    Ok(cost)
+}
+
+fn measure(process: &Process, libvirtd: &Libvirtd, each_interval: impl Fn() -> Result<()>) -> Result<Cost> {
+    let pids = [process.pid(), libvirtd.process.pid()];
+    let (start, before) = (Instant::now(), [cpu_time(pids[0])?, cpu_time(pids[1])?]);
+    for round in 1..=LENGTH.div_duration_f64(INTERVAL) as u32 {
+        each_interval()?;
+        std::thread::sleep((INTERVAL * round).saturating_sub(start.elapsed()));
+    }
+    let share = |i: usize| anyhow::Ok(100.0 * (cpu_time(pids[i])? - before[i]).div_duration_f64(start.elapsed()));
+    Ok(Cost { own: share(0)?, libvirtd: share(1)?, memory: peak_mib(pids[0])? })
+}
