@@ -7,6 +7,8 @@ use crate::units::{Amount, PerHour, Resource};
 
 /// Sizes between a guest's least and its wish at which its loss is looked up.
 const RUNGS: usize = 8;
+/// It is also looked up this far to either side of what the guest holds, where its policy knows the most.
+const NEAR: f64 = 0.018;
 /// What a guest already holds counts this much more, so that capacity does not go back and forth.
 const INCUMBENCY: f64 = 1.25;
 
@@ -56,7 +58,8 @@ impl Pool {
     fn steps(&self, index: usize, claim: &Claim, loss: &impl Fn(usize, Amount) -> PerHour) -> Vec<Step> {
         let least = claim.least.min(claim.wish);
         let rung = |i| self.resource.round_up(least + (claim.wish - least) * i as f64 / RUNGS as f64);
-        let mut sizes: Vec<Amount> = (1..=RUNGS).map(rung).chain([claim.held, least]).collect();
+        let near = [1.0 - NEAR, 1.0, 1.0 + NEAR].map(|factor| self.resource.round_up(claim.held * factor));
+        let mut sizes: Vec<Amount> = (1..=RUNGS).map(rung).chain(near).chain([least]).collect();
         sizes.iter_mut().for_each(|size| *size = size.clamp(least, claim.wish));
         sizes.sort_by(f64::total_cmp);
         sizes.dedup();

@@ -24,6 +24,8 @@ pub struct App {
     random: Xoshiro256PlusPlus,
     /// The steps of the last minutes, the newest first.
     recent: VecDeque<Tally>,
+    /// The requests that end in each coming second.
+    ending: VecDeque<f64>,
     /// Since the objective was last judged, and since the beginning.
     pub period: Tally,
     pub total: Tally,
@@ -94,6 +96,7 @@ impl App {
             guests,
             random,
             recent: VecDeque::new(),
+            ending: VecDeque::new(),
             period: Tally::default(),
             total: Tally::default(),
         }
@@ -122,8 +125,14 @@ impl App {
                 bits = bits.wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29);
             }
             tally.count(latency, self.spec.latency.0);
-            tally.served += f64::from(is_admitted);
+            if is_admitted {
+                // Time within the target does not count, or chance alone would move the throughput of a quiet period.
+                let second = (now - start + (latency - self.spec.latency.0).max(0.0)) as usize;
+                self.ending.resize(self.ending.len().max(second + 1), 0.0);
+                self.ending[second] += 1.0;
+            }
         }
+        tally.served = self.ending.drain(..self.ending.len().min(length.ceil() as usize)).sum();
         self.period.add(&tally);
         self.total.add(&tally);
         self.recent.push_front(tally);

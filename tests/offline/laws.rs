@@ -80,13 +80,12 @@ proptest! {
     }
 
     #[test]
-    fn steady_load_draws_at_most_a_write_in_two_hours_once_settled(cores in 0.1..7.0, used in 0.5..6.0, reads in 0.0..3000.0) {
+    fn steady_load_draws_no_write_once_settled(cores in 0.1..7.0, used in 0.5..6.0, reads in 0.0..3000.0) {
         let vm = Vm { cores, used: used * GIB, reads, ..Vm::default() };
         let mut bench = Bench::new(&format!("{LATENCY}, {EVERYTHING}"), vm);
         bench.run(3 * HOUR);
-        // Auto still trims a limit, or tries a vCPU less, as its confidence grows.
         let changes: Vec<_> = bench.run(12 * HOUR).changes().map(ToString::to_string).collect();
-        prop_assert!(changes.len() <= 6, "{changes:?}");
+        prop_assert!(changes.is_empty(), "{changes:?}");
     }
 }
 

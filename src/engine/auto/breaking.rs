@@ -16,12 +16,26 @@ use crate::units::{Amount, Device, KIB, Resource, Seconds, Throttle};
 /// The shares of the slack that the vCPUs and a disk may take. They are seldom at their worst at once.
 const CPU_SHARE: f64 = 0.9;
 const DISK_SHARE: f64 = 0.3;
+/// A factor on the waits of a tier that shares the slack with others.
+const TIER_CAUTION: f64 = std::f64::consts::SQRT_2;
+/// The logarithm of a window's waits over the fit is taken to be normal: these are standard deviations, with the chance
+/// of each. The wariness lies this far out.
+const LUCKS: [(f64, f64); 4] = [(0.5, 0.84), (1.5, 0.136), (2.5, 0.0226), (3.5, 0.0014)];
+const WARY_AT: f64 = 2.2;
 /// For a disk that shows no operations to measure.
 const USUAL_OPERATION: Amount = 32.0 * KIB;
 const DISK_PRIORS: [Prior; 2] = [Prior { weight: 0.5, strength: 0.01 }, Prior { weight: 1.0, strength: 0.1 }];
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Breaking {
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Breaking {
+    queue: Queue,
+    wariness: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+enum Queue {
+    #[default]
+    Unknown,
     /// The weights of the two CPU waits, in units of their share of the slack.
     Cpu([f64; 2]),
     /// The queue that the objectives bear, for each unit of the limit.
@@ -29,12 +43,19 @@ pub enum Breaking {
 }
 
 impl Breaking {
-    pub fn load(self, size: Amount) -> Amount {
-        let fill = match self {
-            Self::Cpu(weights) => queue::fill_at(weights, size),
-            Self::Disk(queue) => 1.0 - 1.0 / (1.0 + queue * size),
-        };
-        fill.min(SATURATED) * size
+    /// The loads that break a size in ordinary windows and in unlucky ones, each with its chance. A high load and bad
+    /// luck seldom come together, so to allow for both in full would buy too much.
+    pub fn loads(self, size: Amount) -> impl Iterator<Item = (Amount, f64)> {
+        let lucks = if self.wariness < 1.1 { &[(WARY_AT, 1.0)][..] } else { &LUCKS };
+        lucks.iter().map(move |&(deviations, chance)| {
+            let factor = self.wariness.max(1.0).powf(deviations / WARY_AT);
+            let fill = match self.queue {
+                Queue::Unknown => SATURATED,
+                Queue::Cpu(weights) => queue::fill_at(weights.map(|weight| weight * factor), size),
+                Queue::Disk(queue) => 1.0 - 1.0 / (1.0 + queue * size / factor),
+            };
+            (fill.min(SATURATED) * size, chance)
+        })
     }
 }
 
@@ -61,13 +82,12 @@ impl Responses {
         for (objective, verdict) in objectives.iter().zip(situation.verdicts) {
             let Goal::AtMost(most) = objective.goal else { continue };
             let response = entry(&mut self.objectives, &(objective.name.clone(), most), Response::default);
-            response.observe(
-                waits,
-                verdict.value().map(|value| value / most),
-                objective.window * situation.time_scale,
-                step,
-            );
-            strictest = strictest.stricter(response.sensitivity(&self.usual));
+            let window = objective.window * situation.time_scale;
+            response.observe(waits, verdict.value().map(|value| value / most), window, step);
+            // A long step holds several windows, and shows only the last.
+            let unseen = (step / window.max(Seconds(1.0))).max(1.0).powf(0.25);
+            let caution = unseen * if situation.strain_elsewhere.is_some() { TIER_CAUTION } else { 1.0 };
+            strictest = strictest.stricter(response.sensitivity(&self.usual, caution));
         }
         strictest
     }
@@ -105,9 +125,12 @@ impl Responses {
         traffic: Traffic,
         situation: &Situation,
     ) -> Option<Breaking> {
-        let weights = sensitivity.weights;
+        let Sensitivity { weights, wariness, .. } = *sensitivity;
         let Resource::Disk(device, throttle) = resource else {
-            return Some(Breaking::Cpu([POOLED, PRIVATE].map(|wait| weights[wait] / CPU_SHARE)));
+            return Some(Breaking {
+                queue: Queue::Cpu([POOLED, PRIVATE].map(|wait| weights[wait] / CPU_SHARE)),
+                wariness,
+            });
         };
         let disk = situation.seen.disk(device)?;
         let [others, misses] = operations(disk, traffic);
@@ -117,7 +140,8 @@ impl Responses {
             (Throttle::Bytes, Some(rate)) if rate > 1.0 => ((disk.read_bytes + disk.write_bytes) / rate).max(1.0),
             (Throttle::Bytes, _) => USUAL_OPERATION,
         };
-        Some(Breaking::Disk(bearable_delay / size / entry(&mut self.disks, device, DiskTime::default).burstiness()))
+        let burstiness = entry(&mut self.disks, device, DiskTime::default).burstiness();
+        Some(Breaking { queue: Queue::Disk(bearable_delay / size / burstiness), wariness })
     }
 }
 

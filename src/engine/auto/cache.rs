@@ -19,6 +19,9 @@ const LONGEST_STEP_DOWN: Amount = 2048.0 * MIB;
 const FILLING: Seconds = Seconds::minutes(2.0);
 /// A miss this soon after a step down is that step's doing.
 const AFTERMATH: Seconds = Seconds::minutes(3.0);
+/// A share of the room, and the factor by which the disks' load may rise without it.
+const SLIVER: f64 = 0.03;
+pub const SLIVERS_LOAD: f64 = 1.3;
 const FIRST_REST: Seconds = Seconds::minutes(5.0);
 const LONGEST_REST: Seconds = Seconds::hours(6.0);
 
@@ -29,6 +32,9 @@ pub struct Cache {
     cost: PerHour,
     /// From 0 to 1: how far misses have threatened the objectives, and not only cost disk.
     vital: f64,
+    /// The risk that the disks' highest limits would not bear a sliver less of cache. `None` while an objective is missed,
+    /// or with no limit to judge by.
+    pub brink: Option<f64>,
     /// The guest's size and use, and the price of a byte, as last seen.
     last: Option<(Amount, Amount, PerHour)>,
     /// How fast the guest's use moves, in bytes a second.
@@ -124,13 +130,20 @@ impl Cache {
     }
 
     /// What misses would cost at another size. A cache that the objectives depend on is all or nothing, so each byte
-    /// of it carries the same part of the penalty.
+    /// of it carries the same part of the penalty. Only a sliver may be cheaper, while the disks have room for the
+    /// misses that it brings; a short host takes sliver after sliver, with a look between them.
     pub fn loss(&self, size: Amount, penalty: PerHour) -> Option<PerHour> {
         let (present, used, price) = self.last?;
         let reach = self.misses.reach(present - used);
         // Even cache that shows no worth may have some, which the next step down would reveal.
         let smooth = self.cost.max(0.1 * price * reach) * ((present - size) / reach).min(5.0).exp();
-        let missing = (1.0 - (size - used) / (1.5 * self.misses.amplest).max(MIB)).clamp(0.0, 1.0);
-        Some(self.vital * penalty * missing + (1.0 - self.vital) * smooth.min(penalty))
+        let missing = |needed: Amount| (1.0 - (size - used) / needed.max(MIB)).clamp(0.0, 1.0);
+        let sliver = (SLIVER * (present - used)).max(MIB);
+        let risk = match self.brink {
+            Some(brink) if size >= present - sliver => brink * (3.0 * (present - sliver - size) / sliver).exp(),
+            Some(brink) => brink + missing(present - used - sliver),
+            None => missing(1.5 * self.misses.amplest),
+        };
+        Some(self.vital * penalty * risk + (1.0 - self.vital) * smooth.min(penalty))
     }
 }

@@ -14,12 +14,13 @@ mod misses;
 mod response;
 mod risk;
 mod sizer;
+mod steadiness;
 mod trial;
 
 use serde::{Deserialize, Serialize};
 
 use self::breaking::Responses;
-use self::cache::Cache;
+use self::cache::{Cache, SLIVERS_LOAD};
 use self::misses::Traffic;
 use self::response::Sensitivity;
 use self::risk::Table;
@@ -61,6 +62,7 @@ impl Auto {
         if let Some((index, memory)) = memory {
             let cost =
                 if traffic.excess > 0.0 { self.miss_cost(traffic, &sensitivity, situation, shared) } else { 0.0 };
+            self.cache.brink = self.brink(situation, shared);
             let least = self.trials.least(&Resource::Memory, situation.now);
             wishes[index] = self.cache.wish(&dials[index], &memory, traffic, cost, least, situation);
         }
@@ -84,6 +86,13 @@ impl Auto {
         let sizer = entry(&mut self.sizers, resource, || Sizer::new(resource));
         sizer.observe(usage, self.responses.breaking(resource, sensitivity, traffic, situation)?, situation, shared);
         sizer.wish(dial, usage, self.trials.least(resource, situation.now), situation, shared)
+    }
+
+    fn brink(&self, situation: &Situation, shared: &Shared) -> Option<f64> {
+        let disks = situation.dials.iter().filter(|dial| matches!(dial.resource, Resource::Disk(..)));
+        let risks =
+            disks.filter_map(|dial| self.loss(&dial.resource, dial.range.max.amount / SLIVERS_LOAD, 1.0, shared));
+        risks.reduce(f64::max).filter(|_| !situation.is_missed())
     }
 
     /// What cache misses cost: their part of the disk limits, and the slack that they take from the vCPUs.

@@ -40,7 +40,7 @@ pub struct Response {
     level: f64,
     /// The fit's mean relative error.
     scatter: f64,
-    /// A factor on all waits, raised by each near miss that the fit did not foresee: a real queue comes in bursts.
+    /// How far waits exceed the fit in an unlucky window: a real queue comes in bursts. Near misses raise it.
     wariness: f64,
 }
 
@@ -50,13 +50,19 @@ pub struct Sensitivity {
     pub weights: Waits,
     /// The share of the slack that cache misses take now.
     pub lost_to_misses: f64,
+    /// The factor on all waits in an unlucky window.
+    pub wariness: f64,
 }
 
 impl Sensitivity {
     /// What satisfies two objectives.
     pub fn stricter(self, other: Self) -> Self {
         let weights = std::array::from_fn(|i| self.weights[i].max(other.weights[i]));
-        Self { weights, lost_to_misses: self.lost_to_misses.max(other.lost_to_misses) }
+        Self {
+            weights,
+            lost_to_misses: self.lost_to_misses.max(other.lost_to_misses),
+            wariness: self.wariness.max(other.wariness),
+        }
     }
 
     /// With no objective, requests may take about twice their unloaded time.
@@ -77,6 +83,7 @@ impl Sensitivity {
         Self {
             weights: weights.map(|weight| margin * weight / slack(taken + misses)),
             lost_to_misses: misses / slack(taken),
+            wariness: 1.0,
         }
     }
 }
@@ -152,8 +159,9 @@ impl Response {
         }
     }
 
-    /// `usual` are the disk waits that there would be without a throttle.
-    pub fn sensitivity(&self, usual: &Waits) -> Sensitivity {
-        Sensitivity::new(self.base(), self.weights(), 1.0 / self.level, MARGIN * self.wariness, usual)
+    /// `usual` are the disk waits that there would be without a throttle, and `caution` is a factor on the margin.
+    pub fn sensitivity(&self, usual: &Waits, caution: f64) -> Sensitivity {
+        let fitted = Sensitivity::new(self.base(), self.weights(), 1.0 / self.level, MARGIN * caution, usual);
+        Sensitivity { wariness: self.wariness, ..fitted }
     }
 }

@@ -12,9 +12,13 @@ use crate::units::{Amount, Seconds};
 
 /// The time in which each peak falls by a factor of e.
 const PEAK_FADES: [Seconds; 3] = [Seconds::minutes(8.0), Seconds::minutes(100.0), Seconds::hours(56.0)];
+/// Over a shorter step, demand is mostly the chance of arrival, which the queueing formulas already allow for.
+const SHORTEST_SAMPLE: Seconds = Seconds(15.0);
 const MEAN_MEMORY: Seconds = Seconds(90.0);
 const VOLATILITY_MEMORY: Seconds = Seconds::minutes(15.0);
-const LEARNING_RATE: f32 = 0.1;
+/// A guest alone shows few surprises, and must not make a law of each.
+const SHARED_RATE: f32 = 0.1;
+const OWN_RATE: f32 = 0.03;
 /// Thresholds that one sample may train, spaced ever more widely above the use.
 const RUNGS: u32 = 16;
 /// Of the thresholds that were not exceeded, which is nearly all, one in so many is trained, and counts so many times.
@@ -92,16 +96,20 @@ impl Forecast {
         ((amount / self.hum + 1.0) as f32).ln()
     }
 
-    fn peak(&self, which: usize) -> Amount {
+    fn amount(&self, which: usize) -> Amount {
         f64::from(self.outlook.map_or(self.inherited, |outlook| outlook.levels[which]).exp_m1()) * self.hum
     }
 
+    pub fn mean_level(&self) -> f32 {
+        self.outlook.map_or(0.0, |outlook| outlook.levels[MEAN])
+    }
+
     pub fn recent_peak(&self) -> Amount {
-        self.peak(SHORT)
+        self.amount(SHORT)
     }
 
     pub fn long_peak(&self) -> Amount {
-        self.peak(LONG)
+        self.amount(LONG)
     }
 
     pub fn inherit_peak(&mut self, peak: Amount) {
@@ -110,7 +118,8 @@ impl Forecast {
 
     /// A saturated sample is only a lower bound, so its lesson waits for the first sample that is not.
     pub fn observe(&mut self, used: Amount, is_saturated: bool, step: Seconds, calendar: Seconds, shared: &mut Table) {
-        let level = self.level(used);
+        let weight = if is_saturated { 1.0 } else { (step / SHORTEST_SAMPLE).sqrt().min(1.0) };
+        let level = self.level(weight * used + (1.0 - weight) * self.outlook.map_or(used, |_| self.amount(USE)));
         let first = || Outlook {
             levels: [level, level, level, level.max(self.inherited), level],
             omens: [0.0; 3],
@@ -152,8 +161,8 @@ impl Forecast {
                 let error = |logit| weight * (f32::from(was_exceeded) - logistic(logit));
                 // The shared table learns the common law, and the guest's own what is left.
                 let common = prior + shared.sum(&cells);
-                shared.train(&cells, error(common), LEARNING_RATE);
-                self.own.train(&cells, error(common + self.own.sum(&cells)), LEARNING_RATE);
+                shared.train(&cells, error(common), SHARED_RATE);
+                self.own.train(&cells, error(common + self.own.sum(&cells)), OWN_RATE);
             }
         }
     }

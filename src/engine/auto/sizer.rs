@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::breaking::Breaking;
 use super::risk::{Forecast, Table};
+use super::steadiness::Steadiness;
 use crate::engine::contract::Goal;
 use crate::engine::observe::Usage;
 use crate::engine::policy::{Dial, Situation, Wish};
@@ -32,6 +33,7 @@ pub struct Sizer {
     average_use: Amount,
     /// A size from which every objective is met however high demand goes. Only throughput objectives have one.
     enough: Amount,
+    steadiness: Steadiness,
     /// For each smaller size and each larger one, by its place on the ladder.
     regrets: [Vec<Regret>; 2],
 }
@@ -50,8 +52,14 @@ impl Sizer {
             Resource::Disk(_, Throttle::Iops) => 60.0,
             _ => 0.15,
         };
-        let (forecast, breaking) = (Forecast::new(hum), Breaking::Cpu([0.0; 2]));
-        Self { forecast, breaking, average_use: 0.0, enough: UNLIMITED, regrets: Default::default() }
+        Self {
+            forecast: Forecast::new(hum),
+            breaking: Breaking::default(),
+            average_use: 0.0,
+            enough: UNLIMITED,
+            steadiness: Steadiness::default(),
+            regrets: Default::default(),
+        }
     }
 
     pub fn observe(&mut self, usage: Usage, breaking: Breaking, situation: &Situation, shared: &mut Table) {
@@ -70,7 +78,10 @@ impl Sizer {
 
     /// The chance of a miss before the next decision.
     pub fn risk_at(&self, size: Amount, shared: &Table) -> f64 {
-        if size >= self.enough { 0.0 } else { self.forecast.risk(self.breaking.load(size), shared) }
+        if size >= self.enough {
+            return 0.0;
+        }
+        self.breaking.loads(size).map(|(load, chance)| chance * self.forecast.risk(load, shared)).sum()
     }
 
     /// `least` is what a trial has shown the guest to need.
@@ -92,7 +103,9 @@ impl Sizer {
         let most = range.max.amount.min(range.bound);
         let size = range.size.min(most);
         let risk = self.risk_at(size, shared);
-        let ends = [(DOWN, range.floor.max(least).min(size)), (UP, most)];
+        let floor = range.floor.max(least);
+        let is_settled = self.steadiness.is_settled(self.forecast.mean_level(), floor, dial, situation);
+        let ends = [(DOWN, if is_settled { size } else { floor.min(size) }), (UP, most)];
         let [shrink, grow] = ends.map(|(side, end)| self.best_move(side, (size, risk), end, dial, situation, shared));
         let beyond_the_maximum = (risk > PRESSING_RISK && range.size == most).then_some(most + resource.grain());
         match (grow.or(beyond_the_maximum), resource) {
@@ -113,7 +126,7 @@ impl Sizer {
         shared: &Table,
     ) -> Option<Amount> {
         let (resource, penalty) = (&dial.resource, situation.penalty);
-        // A gain below the trifle never adds up to a move, so a steady load causes no writes.
+        // A gain below the trifle never adds up to a move.
         let trifle = dial.price * if *resource == Resource::Vcpus { 0.05 } else { 0.015 * size };
         let change_cost = CHANGES_TO_PAY[side] * change_cost(resource, situation);
         let (mut regrets, mut best, mut tried) = (std::mem::take(&mut self.regrets[side]), None::<(Amount, f64)>, 0);

@@ -1,0 +1,37 @@
+//! When a size has settled. Confidence grows for days, and would go on trimming a guest whose load never moves.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::contract::Goal;
+use crate::engine::policy::{Dial, Situation};
+use crate::units::{Amount, Seconds};
+
+const SETTLING: Seconds = Seconds::hours(1.0);
+/// Demand that stays this near to where it was, in natural logarithms, has not moved.
+const BAND: f32 = 0.1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Steadiness {
+    level: f32,
+    /// The price, the penalty, the floor and the sum of the thresholds.
+    terms: [f64; 4],
+    /// At the last look.
+    size: Amount,
+    since: Seconds,
+}
+
+impl Steadiness {
+    /// Whether the level of demand and the terms have long stood still, with the size free to shrink.
+    pub fn is_settled(&mut self, level: f32, floor: Amount, dial: &Dial, situation: &Situation) -> bool {
+        let thresholds = situation.contract.objectives.iter().map(|objective| match objective.goal {
+            Goal::AtMost(threshold) | Goal::AtLeast(threshold) => threshold,
+        });
+        let (terms, size) = ([dial.price, situation.penalty, floor, thresholds.sum()], dial.range.size);
+        let is_held = dial.range.min.amount >= size && size > floor;
+        let has_grown = size > std::mem::replace(&mut self.size, size);
+        if (level - self.level).abs() > BAND || terms != self.terms || is_held || has_grown {
+            (self.level, self.terms, self.since) = (level, terms, situation.now);
+        }
+        situation.now - self.since > SETTLING
+    }
+}
