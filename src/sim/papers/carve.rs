@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Section, cells, mean};
+use super::{Section, cells, mean, percent};
 use crate::engine::{CarveSettings, Content, Forest, IBalloonSettings, Model, PolicyChoice, Prices};
 use crate::plot::{Colour, Plot};
 use crate::sim::load::Weather;
@@ -30,7 +30,7 @@ const RAMP_UP: Seconds = Seconds(240.0);
 const PHASE: Seconds = Seconds(300.0);
 /// A thousand users, who each think for seven seconds.
 const USUAL_RATE: f64 = 1000.0 / 7.0;
-const TARGET: Seconds = Seconds(1.0);
+const TARGET: Seconds = Seconds(0.06);
 
 /// Browsing reads the most of the database, and ordering the least.
 fn moment([browsing, shopping, ordering]: Users) -> Moment {
@@ -40,14 +40,15 @@ fn moment([browsing, shopping, ordering]: Users) -> Moment {
     }
 }
 
-/// `price` is the paper's: value units a second for 512 MiB.
+/// `price` is the paper's: value units a second for 512 MiB. The tier is fitted to the fixed sizes of Table 3, where less
+/// memory lengthens a tail of slow queries and saturates nothing.
 fn database(load: impl Fn(Seconds) -> Moment, price: f64, gib: f64) -> Scenario {
-    let size = |gib: f64| [4.0, gib * GIB, 800.0];
+    let size = |gib: f64| [8.0, gib * GIB, 1e6];
     let tier = Tier {
-        service: Seconds(0.015),
-        touches: 12.0,
-        working_set: 1.6 * GIB,
-        skew: 0.6,
+        service: Seconds(0.013),
+        spread: 1.2,
+        touches: 250.0,
+        working_set: 3.0 * GIB,
         process_memory: 1.2 * GIB,
         swap: 2.0 * GIB,
         start: size(gib),
@@ -132,14 +133,14 @@ impl Sizing {
         (value - price * rented, trace)
     }
 
-    fn mean_value(&self, load: &(impl Fn(Seconds) -> Moment + Sync), price: f64, seed: u64) -> f64 {
-        mean(
-            (seed * RUNS..(seed + 1) * RUNS)
-                .into_par_iter()
-                .map(|seed| self.system_value(load, price, seed).0)
-                .collect::<Vec<_>>()
-                .into_iter(),
-        )
+    /// The mean system value of some runs, and the share of their time in which the objective held.
+    fn means(&self, load: &(impl Fn(Seconds) -> Moment + Sync), price: f64, seed: u64) -> [f64; 2] {
+        let one = |seed| {
+            let (value, trace) = self.system_value(load, price, seed);
+            [value, mean(trace.iter().filter(|point| point.at > RAMP_UP).map(|point| f64::from(!point.is_missed)))]
+        };
+        let runs: Vec<_> = (seed * RUNS..(seed + 1) * RUNS).into_par_iter().map(one).collect();
+        [0, 1].map(|i| mean(runs.iter().map(|run| run[i])))
     }
 }
 
@@ -155,23 +156,17 @@ pub fn phases(seed: u64) -> Section {
         ["", ""],
     ];
     let row = |(sizing, paper): (&Sizing, [&str; 2])| {
-        let over_workloads = |price| {
-            mean(TABLE_2.iter().map(|phases| {
-                sizing.mean_value(&|at: Seconds| moment(phases[((at / PHASE) as usize).min(2)]), price, seed)
-            }))
-        };
-        cells([
-            &sizing.name(),
-            paper[0],
-            &format!("{:.1}", over_workloads(10.0)),
-            paper[1],
-            &format!("{:.1}", over_workloads(20.0)),
-        ])
+        let [[cheap, _], [dear, held]] = [10.0, 20.0].map(|price| {
+            let each = TABLE_2
+                .map(|phases| sizing.means(&|at: Seconds| moment(phases[((at / PHASE) as usize).min(2)]), price, seed));
+            [0, 1].map(|i| mean(each.iter().map(|means| means[i])))
+        });
+        cells([&sizing.name(), paper[0], &format!("{cheap:.1}"), paper[1], &format!("{dear:.1}"), &percent(held)])
     };
     Section {
         title: "CARVE: five workloads of three phases (Tables 2 and 3)",
-        method: "System value a second: the requests' stepped value, less the price of each 512 MiB above 2 GiB. The mean of 15 runs of each workload. Carve is trained on 100 random workloads, as in the paper; the policies start from 3 GiB.",
-        header: cells(["", "Paper, price 10", "Price 10", "Paper, price 20", "Price 20"]),
+        method: "System value a second: the requests' stepped value, less the price of each 512 MiB above 2 GiB. The mean of 15 runs of each workload, on a database that is fitted to the paper's fixed sizes. Carve is trained on 100 random workloads, as in the paper; the policies start from 3 GiB.",
+        header: cells(["", "Paper, price 10", "Price 10", "Paper, price 20", "Price 20", "p95 held, price 20"]),
         rows: sizings(seed).iter().zip(TABLE_3).map(row).collect(),
         plot: None,
     }
@@ -183,7 +178,8 @@ pub fn leak(seed: u64) -> Section {
     let sizings = sizings(seed);
     let paper = ["", "", "", "the best over this run", "never the best", "degrades, then recovers", "", ""];
     let row = |(sizing, paper): (&Sizing, &str)| {
-        cells([&sizing.name(), paper, &format!("{:.1}", sizing.mean_value(&load, 20.0, seed))])
+        let [value, held] = sizing.means(&load, 20.0, seed);
+        cells([&sizing.name(), paper, &format!("{value:.1}"), &percent(held)])
     };
     let [auto, carve] = [7, 5].map(|index| sizings[index].system_value(&load, 20.0, seed).1);
     let mut panels = panels(&[("Auto", Colour(1), &auto), ("Carve", Colour(2), &carve)], TARGET.0);
@@ -191,7 +187,7 @@ pub fn leak(seed: u64) -> Section {
     Section {
         title: "CARVE: the memory leak (Figures 8 and 9)",
         method: "500 browsing and 500 shopping users at price 20. After five minutes the guest loses 56 MiB every 15 s, for five minutes.",
-        header: cells(["", "Paper", "System value"]),
+        header: cells(["", "Paper", "System value", "p95 held"]),
         rows: sizings.iter().zip(paper).map(row).collect(),
         plot: Some((
             "carve-leak.svg",

@@ -238,18 +238,14 @@ pub fn contention(seed: u64) -> Section {
 
 pub fn cluster(seed: u64) -> Section {
     // Each host has four front ends and four databases, of different applications.
-    let fleet = |hosts: usize| {
-        let app = |index: usize| {
-            let tiers = tpc_w()
-                .into_iter()
-                .zip([index % hosts, (index * 5 + 3) % hosts])
-                .map(|(tier, host)| Tier { host, ..tier });
-            under_traffic(tiers.collect(), 10.0, 0.75 * PEAK, seed * 100 + index as u64)
-        };
-        on_hosts(hosts, 12, 32.0, (0..4 * hosts).map(app).collect())
+    const HOSTS: usize = 16;
+    let app = |index: usize| {
+        let hosts = [index % HOSTS, (index * 5 + 3) % HOSTS];
+        let tiers = tpc_w().into_iter().zip(hosts).map(|(tier, host)| Tier { host, ..tier });
+        under_traffic(tiers.collect(), 10.0, 0.75 * PEAK, seed * 100 + index as u64)
     };
-    let (scenario, two_hosts) = (fleet(16), fleet(2));
-    let (best, _) = best_fixed(&two_hosts, &|contender| run(&two_hosts, seed, contender));
+    let scenario = on_hosts(HOSTS, 12, 32.0, (0..4 * HOSTS).map(app).collect());
+    let (best, _) = best_fixed(&scenario, &|contender| run(&scenario, seed, contender));
     let each = |rule: fn(Size) -> Box<dyn Rule>| {
         Contender::Rules((0..scenario.tiers().count()).map(|guest| rule(best[guest % 2])).collect())
     };
@@ -268,7 +264,7 @@ pub fn cluster(seed: u64) -> Section {
         .collect();
     Section {
         title: "iBalloon: 128 VMs on 16 hosts (Figure 9)",
-        method: "64 two-tier TPC-W applications for ten hours, relative to the fixed size that a search finds best for eight of them. The two controllers steer vCPUs, and keep that size's memory and disk limit.",
+        method: "64 two-tier TPC-W applications for ten hours, relative to the fixed size that a search finds best for each tier. The two controllers steer vCPUs, and keep that size's memory and disk limit.",
         header: cells(RELATIVE),
         rows: outcomes.iter().map(|(name, paper, outcome)| relative(name, paper, outcome, &outcomes[0].2)).collect(),
         plot: None,
