@@ -51,7 +51,7 @@ async fn a_migrated_domain_is_sized_by_its_new_host_alone_which_knows_its_origin
 #[tokio::test]
 async fn one_stuck_domain_delays_no_other() {
     let names: Vec<_> = (0..20).map(|index| format!("web-{index}")).collect();
-    let host = Host::new(names.iter().map(|name| Vm { vcpus: 2.0, ..Vm::named(name) }).collect());
+    let host = Host::new(names.iter().map(|name| Vm { vcpus: 2.0, cores: 0.2, ..Vm::named(name) }).collect());
     let folder = managing(&names, EVERYTHING);
     let mut agent = start(host.clone(), &folder, 0);
     host.run(&mut agent, 2).await;
