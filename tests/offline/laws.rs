@@ -5,7 +5,7 @@ use ballonet::sim::{AppSpec, Contender, Moment, Point, Run, Scenario, Setup, Tie
 use ballonet::units::{GIB, KIB, Seconds};
 use proptest::prelude::*;
 
-use crate::bench::{Bench, EVERYTHING, HOUR, LATENCY};
+use crate::bench::{Bench, EVERYTHING, HOUR, LATENCY, sla};
 use crate::vm::Vm;
 
 /// `shape` gives the load by the hour since the start.
@@ -87,6 +87,16 @@ proptest! {
         let changes: Vec<_> = bench.run(12 * HOUR).changes().map(ToString::to_string).collect();
         prop_assert!(changes.is_empty(), "{changes:?}");
     }
+}
+
+#[test]
+fn a_settled_size_follows_new_terms() {
+    let spec = |penalty: f64| format!("penaltyPerHour: {penalty}, {LATENCY}, {EVERYTHING}");
+    let mut bench = Bench::new(&spec(1000.0), Vm { cores: 6.0, reads: 2000.0, ..Vm::default() });
+    bench.run(3 * HOUR);
+    bench.run(HOUR).assert_still();
+    bench.edit(&sla("web", &format!("mode: Apply, {}", spec(0.1))));
+    assert!(bench.run(HOUR).shrinks());
 }
 
 #[test]
