@@ -109,6 +109,9 @@ impl Guest {
         if std::mem::take(&mut self.is_behind) || is_inherited {
             self.doubts_until = around.now + deadline(around.settings.time_scale);
         }
+        if is_inherited {
+            self.inherit_peaks(sample, around.now);
+        }
         let is_explained = around.now < self.doubts_until || self.is_diverged || seen.restarted || !applies;
         self.ledger.update(sample, contract, is_explained, around.now, around.settings.time_scale);
         let step = seen.elapsed * around.settings.time_scale;
@@ -276,17 +279,21 @@ impl Guest {
         }
     }
 
+    /// The domain may have been here before, and have shown its peaks elsewhere since.
+    fn inherit_peaks(&mut self, sample: &Sample, now: Seconds) {
+        for (resource, peak) in noted_peaks(sample) {
+            self.policy.iter_mut().for_each(|policy| policy.inherit_peak(resource, peak));
+        }
+        let jump = sample.note.as_ref().and_then(|note| note.peaks.get(&Resource::Memory));
+        self.memory.inherit(jump.map_or(0.0, |jump| *jump as f64 * note_unit(&Resource::Memory)), now);
+    }
+
     fn policy_for(&mut self, contract: &Contract, sample: &Sample, around: &Surroundings) -> &mut Policy {
         self.policy.take_if(|policy| !policy.serves(&contract.policy));
         self.policy.get_or_insert_with(|| {
             let mut policy =
                 Policy::new(&contract.policy, around.settings.seed ^ crate::stable_hash(sample.uuid.as_bytes()));
-            for (resource, &peak) in sample.note.iter().flat_map(|note| &note.peaks) {
-                match resource {
-                    Resource::Memory => self.memory.inherit(peak as f64 * note_unit(resource), around.now),
-                    _ => policy.inherit_peak(resource, peak as f64 * note_unit(resource)),
-                }
-            }
+            noted_peaks(sample).for_each(|(resource, peak)| policy.inherit_peak(resource, peak));
             policy
         })
     }
@@ -344,6 +351,12 @@ impl Guest {
         let peaks = peaks.map(|(resource, peak)| (resource.clone(), (peak / note_unit(&resource)) as u64)).collect();
         self.ledger.note().map(|note| Note { peaks, ..note })
     }
+}
+
+/// The peaks of demand. Memory's entry in a note is its largest jump, which is the guard's.
+fn noted_peaks(sample: &Sample) -> impl Iterator<Item = (&Resource, Amount)> {
+    let peaks = sample.note.iter().flat_map(|note| &note.peaks).filter(|(resource, _)| **resource != Resource::Memory);
+    peaks.map(|(resource, &peak)| (resource, peak as f64 * note_unit(resource)))
 }
 
 /// A note holds whole numbers, so its CPU peak is in thousandths.

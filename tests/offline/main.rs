@@ -8,6 +8,7 @@ mod vm;
 
 mod commands;
 mod controls;
+mod crowded;
 mod decisions;
 mod disks;
 mod faults;
@@ -18,6 +19,7 @@ mod laws;
 mod lines;
 mod manifests;
 mod memory;
+mod migration;
 mod models;
 mod parsers;
 mod report;

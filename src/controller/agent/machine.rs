@@ -149,7 +149,9 @@ impl Machine {
                 sizes: decision.changes.iter().map(|change| (change.resource.clone(), change.to)).collect(),
             };
             let (note, now) = (engine.note(&sample.uuid), tick.steady_clock());
-            let is_old = known.noted_at.is_none_or(|at| (now - at) * time_scale >= NOTE_REFRESH);
+            // A domain that has moved in ahead of its SLA must keep the peaks that it brought.
+            let is_governed = !decision.sizes.is_empty();
+            let is_old = is_governed && known.noted_at.is_none_or(|at| (now - at) * time_scale >= NOTE_REFRESH);
             let found = sample.note.as_deref();
             if !tick.watch && (essence(note.as_ref()) != essence(found) || (is_old && note.as_ref() != found)) {
                 (work.note, known.noted_at) = (Some(note), Some(now));

@@ -114,6 +114,7 @@ impl Forecast {
 
     pub fn inherit_peak(&mut self, peak: Amount) {
         self.inherited = self.level(peak);
+        self.outlook.iter_mut().for_each(|outlook| outlook.levels[LONG] = outlook.levels[LONG].max(self.inherited));
     }
 
     /// A saturated sample is only a lower bound, so its lesson waits for the first sample that is not.
