@@ -36,7 +36,7 @@ pub async fn measure(domains: usize) -> Result<()> {
             agent.watch().await;
         }
         if tick % TICKS_A_SCRAPE == 0 {
-            metrics::render(&agent.report.lock().unwrap(), "host")?;
+            metrics::render(&agent.report.lock().unwrap(), "host", INTERVAL)?;
         }
     }
     let end = cpu_time(pid)?;

@@ -50,7 +50,7 @@ pub struct Arguments {
     /// Where /healthz, /readyz and /metrics are served
     #[arg(long, env = "BALLONET_LISTEN", default_value = "127.0.0.1:9747", value_name = "ADDRESS")]
     listen: SocketAddr,
-    /// The DaemonSet that runs the agent. If it is gone when the agent stops, the domains get their original sizes back
+    /// The DaemonSet that runs the agent. If it is gone or no longer covers this node when the agent stops, the domains get their original sizes back
     #[arg(long, value_name = "NAME")]
     daemon_set: Option<String>,
     #[command(flatten)]
@@ -107,7 +107,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let agent = Agent::new(options, arguments.hypervisor.driver(arguments.interval), source);
     let report = agent.report.clone();
     let render = async move || {
-        metrics::render(&report.lock().unwrap(), &name)
+        metrics::render(&report.lock().unwrap(), &name, arguments.interval)
             .map_err(|error| (axum::http::StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
     };
     health::serve(arguments.listen, &agent.pulse, Router::new().route("/metrics", get(render)));

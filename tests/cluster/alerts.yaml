@@ -7,6 +7,8 @@ tests:
     input_series:
       - {series: 'ballonet_last_tick_timestamp_seconds{hypervisor="dead"}', values: 0+60x20 stale}
       - {series: 'ballonet_last_tick_timestamp_seconds{hypervisor="alive"}', values: 0+60x60}
+      - {series: 'ballonet_tick_interval_seconds{hypervisor="dead"}', values: 15x20 stale}
+      - {series: 'ballonet_tick_interval_seconds{hypervisor="alive"}', values: 15x60}
       - series: ballonet_sla_size{hypervisor="dead",sla_namespace="shop",sla="small",resource="vcpus",size="original"}
         values: 4x20 stale
       - series: ballonet_sla_size{hypervisor="dead",sla_namespace="shop",sla="small",resource="vcpus",size="current"}
@@ -15,7 +17,7 @@ tests:
       - series: ballonet_sla_size{hypervisor="dead",sla_namespace="shop",sla="whole",resource="vcpus",size="original"}
         values: 4x20 stale
       - series: ballonet_sla_size{hypervisor="dead",sla_namespace="shop",sla="whole",resource="vcpus",size="current"}
-        values: 2x10 4x9 stale
+        values: 2x19 4 stale
       - series: ballonet_sla_size{hypervisor="alive",sla_namespace="shop",sla="kept",resource="vcpus",size="original"}
         values: 4x60
       - series: ballonet_sla_size{hypervisor="alive",sla_namespace="shop",sla="kept",resource="vcpus",size="current"}
@@ -36,6 +38,20 @@ tests:
               summary: >-
                 The VM of shop/small is below its original size, and its agent has stopped.
                 Run `ballonet release --all` on dead.
+
+  - name: an agent that ticks every five minutes is down only when it has missed two ticks
+    interval: 1m
+    input_series:
+      - {series: 'ballonet_last_tick_timestamp_seconds{hypervisor="slow"}', values: 0x4 300x4 600x30}
+      - {series: 'ballonet_tick_interval_seconds{hypervisor="slow"}', values: 300x40}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: BallonetAgentDown}
+      - {eval_time: 21m, alertname: BallonetAgentDown}
+      - eval_time: 23m
+        alertname: BallonetAgentDown
+        exp_alerts:
+          - exp_labels: {severity: warning, hypervisor: slow}
+            exp_annotations: {summary: The agent on slow has stopped deciding.}
 
   - name: libvirt restarts on one host, and stays away on another
     interval: 1m

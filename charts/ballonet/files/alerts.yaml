@@ -1,27 +1,34 @@
 groups:
   - name: ballonet
     rules:
-      - record: hypervisor:ballonet_last_tick:max
-        expr: max by (hypervisor) (max_over_time(ballonet_last_tick_timestamp_seconds[6h]))
+      # An agent that is gone has no series, so the next two alerts look back six hours.
+      - record: hypervisor:ballonet_overdue
+        expr: |
+          time() > max by (hypervisor) (max_over_time(ballonet_last_tick_timestamp_seconds[6h]))
+            + 2 * max by (hypervisor) (last_over_time(ballonet_tick_interval_seconds[6h])) + 90
 
-      # An agent that is gone has no series, so these two look back six hours.
       - alert: BallonetAgentDown
-        expr: time() - hypervisor:ballonet_last_tick:max > 120
+        expr: hypervisor:ballonet_overdue
         for: 1m
         labels: {severity: warning}
         annotations:
           summary: The agent on {{ $labels.hypervisor }} has stopped deciding.
 
+      - record: hypervisor:ballonet_seen:timestamp
+        expr: group by (hypervisor) (ballonet_last_tick_timestamp_seconds) * time()
+
       - record: sla:ballonet_below_original:timestamp
         expr: |
-          max by (hypervisor, sla_namespace, sla) (timestamp(
+          group by (hypervisor, sla_namespace, sla) (
             ballonet_sla_size{size="current"} < ignoring (size) ballonet_sla_size{size="original"}
-          ) * 0 + on (hypervisor) group_left max by (hypervisor) (ballonet_last_tick_timestamp_seconds))
+          ) * time()
 
+      # The guest was below its original size when its agent was last seen.
       - alert: BallonetGuestStranded
         expr: |
           max_over_time(sla:ballonet_below_original:timestamp[6h])
-            > on (hypervisor) group_left () ((hypervisor:ballonet_last_tick:max < time() - 120) - 90)
+            >= on (hypervisor) group_left () max_over_time(hypervisor:ballonet_seen:timestamp[6h])
+            and on (hypervisor) hypervisor:ballonet_overdue
         for: 1m
         labels: {severity: critical}
         annotations:

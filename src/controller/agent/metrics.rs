@@ -1,6 +1,7 @@
 //! The report as Prometheus metrics. Every label comes from an SLA's name or spec, or from a fixed list.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use prometheus::core::Collector;
 use prometheus::{CounterVec, GaugeVec, Opts, TextEncoder};
@@ -14,6 +15,7 @@ const SLA: [&str; 2] = ["sla_namespace", "sla"];
 /// The name, the labels beyond an SLA's, and the help of each metric. Those of the host have no SLA's labels.
 pub const METRICS: &[(&str, &[&str], &str)] = &[
     ("ballonet_last_tick_timestamp_seconds", &[], "When the agent last decided."),
+    ("ballonet_tick_interval_seconds", &[], "The time between two decisions."),
     ("ballonet_libvirt_up", &[], "1 if the agent reaches libvirt."),
     ("ballonet_host_domains", &[], "Active domains, managed or not."),
     ("ballonet_host_capacity", &["resource"], "What the host may hand out, in vCPUs or bytes."),
@@ -62,10 +64,11 @@ impl Families {
     }
 }
 
-pub fn render(report: &Report, hypervisor: &str) -> prometheus::Result<String> {
+pub fn render(report: &Report, hypervisor: &str, interval: Duration) -> prometheus::Result<String> {
     let families = Families::new(hypervisor)?;
     let is_up = condition(&report.host.conditions, READY).is_some_and(|ready| ready.status == "True");
     families.set("last_tick_timestamp_seconds", &[], report.time.as_second() as f64);
+    families.set("tick_interval_seconds", &[], interval.as_secs_f64());
     families.set("libvirt_up", &[], is_up.into());
     families.set("host_domains", &[], report.host.domains.len() as f64);
     for (resource, capacity, allocated) in &report.pools {
