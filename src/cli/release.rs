@@ -21,9 +21,9 @@ pub struct Arguments {
     /// Give memory and vCPUs back even if the host has none to spare
     #[arg(long)]
     force: bool,
-    /// Only give the sizes back: an agent may resize again without `resume`
+    /// For removing ballonet: honour `deletionPolicy: Keep`, and let a later agent resize without `resume`
     #[arg(long)]
-    once: bool,
+    uninstall: bool,
     /// How long to wait for the sizes to return
     #[arg(long, default_value = "30s", value_parser = options::interval)]
     timeout: Duration,
@@ -36,7 +36,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         None => None,
     };
     // A full disk must not keep a guest from its memory.
-    let marked = if arguments.once { Ok(()) } else { state.mark_released(uuid.as_deref(), true) };
+    let marked = if arguments.uninstall { Ok(()) } else { state.mark_released(uuid.as_deref(), true) };
 
     // The domains' own notes say what is owed. The saved state only adds what the host has carried before.
     let mut engine = state.load().ok().flatten().unwrap_or_default().without_guests();
@@ -45,7 +45,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         settings =
             Settings { reserve: 0.0, vcpu_overcommit: f64::INFINITY, memory_overcommit: f64::INFINITY, ..settings };
     }
-    let choose = |domain: &DomainId| uuid.as_ref().is_none_or(|uuid| *uuid == domain.uuid).then_some(LetGo::Released);
+    let why = if arguments.uninstall { LetGo::SlaGone } else { LetGo::Released };
+    let choose = |domain: &DomainId| uuid.as_ref().is_none_or(|uuid| *uuid == domain.uuid).then_some(why);
     let returned = give_back(&mut machine, &mut engine, &settings, choose, arguments.timeout).await?;
     for domain in &returned {
         domain.changes.iter().try_for_each(|change| print(format_args!("{}: {change}\n", domain.name)))?;
@@ -58,6 +59,6 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         "{} not restored; a running agent keeps trying, and --force overrides a short host",
         count(left, "domain")
     );
-    let until = if arguments.once { "" } else { "; `ballonet resume` undoes this" };
+    let until = if arguments.uninstall { "" } else { "; `ballonet resume` undoes this" };
     print(format_args!("released {}{until}\n", arguments.choice.name.as_deref().unwrap_or("all domains")))
 }

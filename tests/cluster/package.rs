@@ -40,7 +40,8 @@ fn the_package_sizes_from_its_folder_and_gives_back_when_it_is_removed() -> Resu
     let shipped = fs::read_to_string(&settings)?.replace("=/etc/", &format!("={}/etc/", root.display()));
     let own = format!("LIBVIRT_DEFAULT_URI='{}'\nBALLONET_STATE_DIR={}\n", metal::uri(), state.display());
     fs::write(&settings, shipped + &own)?;
-    fs::write(root.join("etc/ballonet/manifests/vm.yaml"), sla("packaged", "packaged", SHRINKS))?;
+    let manifest = root.join("etc/ballonet/manifests/vm.yaml");
+    fs::write(&manifest, sla("packaged", "packaged", SHRINKS))?;
 
     // What systemd would make of the unit.
     let unit = fs::read_to_string(root.join("lib/systemd/system/ballonet.service"))?;
@@ -51,16 +52,25 @@ fn the_package_sizes_from_its_folder_and_gives_back_when_it_is_removed() -> Resu
         .args(["-ac", r#". "$0/etc/default/ballonet"; exec "$0/usr/bin/ballonet" agent "$@""#])
         .arg(&root);
     service.args(["--interval=500ms", "--time-scale=120", &format!("--listen=127.0.0.1:{}", free_port())]);
-    let mut agent = sandbox.spawn("agent", &mut service)?;
-    domain.await_shrunk()?;
-    assert!(agent.stop()?.success());
+    let mut serve_until_shrunk = || {
+        let mut agent = sandbox.spawn("agent", &mut service)?;
+        domain.await_shrunk()?;
+        assert!(agent.stop()?.success());
+        anyhow::Ok(())
+    };
+    serve_until_shrunk()?;
 
     dpkg(&["--install", &package])?;
     assert!(domain.iops()? < ORIGINAL_IOPS, "an upgrade gave the size back");
     dpkg(&["--remove", "ballonet"])?;
     assert_eq!(domain.iops()?, ORIGINAL_IOPS);
     assert!(state.exists());
+
+    dpkg(&["--install", &package])?;
+    fs::write(manifest, sla("packaged", "packaged", &format!("deletionPolicy: Keep, {SHRINKS}")))?;
+    serve_until_shrunk()?;
     dpkg(&["--purge", "ballonet"])?;
+    assert!(domain.iops()? < ORIGINAL_IOPS, "deletionPolicy: Keep was ignored");
     assert!(!state.exists());
     Ok(())
 }
