@@ -38,10 +38,15 @@ rules:
     verbs: [update]
   - apiGroups: [events.k8s.io]
     resources: [events]
-    verbs: [create, patch]
-  # The models that SLAs name, one by one.
+    verbs: [create]
+  # To tell, when it is stopped, whether its node is still to run an agent.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  # The models that SLAs name.
   - apiGroups: [""]
     resources: [configmaps]
+    resourceNames: ["ballonet-models"]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -60,7 +65,7 @@ rules:
     verbs: [update]
   - apiGroups: [events.k8s.io]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

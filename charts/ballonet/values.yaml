@@ -59,6 +59,9 @@ extraEnv: []
 # The Secrets in this namespace that MetricSources name. Agents may read no others.
 metricSecrets: []
 
+# The names under which any namespace may keep the models of its SLAs. Agents may read no other ConfigMaps.
+modelConfigMaps: [ballonet-models]
+
 # Hypervisors that are not nodes. Each gets a ServiceAccount and a token, and
 # packaging/ballonet-host-kubeconfig prints its kubeconfig.
 externalHosts: []

@@ -70,6 +70,9 @@ fn an_agent_writes_only_its_own_hosts_objects() -> Result<()> {
         ("get secret/metrics", true),
         ("get secret/ballonet-host-outside", false),
         ("list secrets", false),
+        ("get configmap/kube-root-ca.crt", false),
+        ("list configmaps", false),
+        ("list nodes", false),
         ("patch vmsla", false),
         ("delete vmsla", false),
         ("create domaingrants", false),
@@ -93,6 +96,23 @@ fn assert_confined(agent: &User, own: &str, other: &str) -> Result<()> {
         |object: Value| feed(&mut agent.command("apply --server-side --dry-run=server -f -")?, &object.to_string());
     objects(own).into_iter().try_for_each(|object| apply(object).map(drop))?;
     objects(other).into_iter().for_each(|object| assert_refused(apply(object), OWN_HOST));
+    Ok(())
+}
+
+#[test]
+fn an_agent_reads_a_model_only_under_a_name_that_the_chart_lists() -> Result<()> {
+    let fleet = shared();
+    let _agent = fleet.host("modelled", &["ballonet-models", "unlisted"])?;
+    for name in ["ballonet-models", "unlisted"] {
+        fleet.kubectl(&format!("create configmap -n ballonet {name} --from-file={}", path("models/carve.json")))?;
+        fleet.apply(&[sla(
+            name,
+            name,
+            &format!("policy: Carve, model: {{configMap: {{name: {name}, key: carve.json}}}}"),
+        )])?;
+    }
+    fleet.await_reason("ballonet-models", "Recommending")?;
+    assert_says(rig::message(&fleet.await_reason("unlisted", "NoSuchModel")?, "Ready"), &["the agent may not read it"]);
     Ok(())
 }
 

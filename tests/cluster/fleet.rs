@@ -81,7 +81,8 @@ impl Fleet {
         let containers = json!([{"name": "agent", "image": "localhost/ballonet"}]);
         let spec = json!({"nodeName": host, "serviceAccountName": "ballonet-agent", "containers": containers});
         let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": host, "namespace": "ballonet"}, "spec": spec});
-        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": host}});
+        let labels = json!({"ballonet.dev/hypervisor": "true"});
+        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": host, "labels": labels}});
         self.cluster.apply(&format!("{node}\n{pod}"))?;
         let binding = format!("--bound-object-kind=Pod --bound-object-name={host}");
         self.agent_as(self.account("ballonet", "ballonet-agent", &binding)?, host, uri)

@@ -16,13 +16,15 @@ pub fn install_upgrade_and_uninstall() -> Result<()> {
     let mut agent = fleet.agent("only", &metal::uri())?;
     fleet.apply(&[sla("tenured", "tenured", SHRINKS)])?;
     domain.await_shrunk()?;
+    wait_until("an event tells of it", || Ok(fleet.kubectl("events -n ballonet")?.contains("Resized")))?;
     assert_says(&doctor(&fleet, &agent)?, &["this credential has an agent's rights", "no failures"]);
 
     an_old_crd_is_named_and_an_upgrade_mends_it(&fleet, &agent)?;
     assert!(agent.process.stop()?.success());
     assert!(domain.iops()? < ORIGINAL_IOPS, "an agent that is only replaced gave the size back");
+    a_node_that_loses_its_label_gives_the_size_back(&fleet, &domain)?;
     let mut agent = fleet.agent("only", &metal::uri())?;
-    assert_eq!(fleet.await_reason("tenured", "Applying")?["original"]["disks"][0]["iops"], "1000");
+    domain.await_shrunk()?;
 
     one_bad_object_stops_no_other(&mut fleet)?;
 
@@ -36,6 +38,18 @@ pub fn install_upgrade_and_uninstall() -> Result<()> {
     the_plain_manifests_do_the_same(&mut fleet, &domain)?;
     // Nothing of ballonet runs now, and nothing waits for it.
     fleet.kubectl("delete ballonet --all --all-namespaces --timeout=30s").map(drop)
+}
+
+fn a_node_that_loses_its_label_gives_the_size_back(fleet: &Fleet, domain: &Domain) -> Result<()> {
+    let mut agent = fleet.agent("only", &metal::uri())?;
+    let iops = |status: &Value, size: &str| status[size]["disks"][0]["iops"].clone();
+    let status = fleet.await_status("tenured", "is at its minimum", |status| iops(status, "current") == "700")?;
+    assert_eq!(iops(&status, "original"), "1000");
+    fleet.kubectl("label node only ballonet.dev/hypervisor-")?;
+    assert!(agent.process.stop()?.success());
+    assert_eq!(domain.iops()?, ORIGINAL_IOPS);
+    assert_eq!(iops(&fleet.sla("tenured")?["status"], "current"), "1000");
+    Ok(())
 }
 
 /// With the agent's credential, then with an administrator's, which may read the CRDs.

@@ -4,6 +4,7 @@ mod api;
 mod chart;
 mod exporter;
 mod fleet;
+mod gitops;
 mod hosts;
 mod lifecycle;
 mod metal;

@@ -38,11 +38,18 @@ rules:
     verbs: [update]
   - apiGroups: [events.k8s.io]
     resources: [events]
-    verbs: [create, patch]
-  # The models that SLAs name, one by one.
+    verbs: [create]
+  # To tell, when it is stopped, whether its node is still to run an agent.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  {{- with .Values.modelConfigMaps }}
+  # The models that SLAs name.
   - apiGroups: [""]
     resources: [configmaps]
+    resourceNames: {{ toJson . }}
     verbs: [get]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

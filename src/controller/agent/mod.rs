@@ -20,7 +20,7 @@ use tokio::time::{Instant, sleep_until};
 pub use self::folder::Folder;
 use self::keeper::Keeper;
 pub use self::machine::Machine;
-pub use self::release::give_back;
+pub use self::release::{Returned, give_back};
 use self::report::Outcome;
 pub use self::report::Report;
 use super::Troubles;
@@ -119,15 +119,17 @@ impl Agent {
     pub async fn close(mut self) {
         self.machine.settle().await;
         if let Source::Cluster(link) = &self.source
-            && link.is_uninstalled().await
+            && link.is_leaving().await
         {
-            tracing::info!("ballonet is being uninstalled, so the domains get their original sizes back");
+            tracing::info!("no agent will follow this one, so the domains get their original sizes back");
             let settings = &self.options.settings;
             let returned =
                 give_back(&mut self.machine, &mut self.engine, settings, |_| Some(LetGo::SlaGone), FAREWELL).await;
-            for domain in self.troubles.note("libvirt", returned).unwrap_or_default() {
+            let returned = self.troubles.note("libvirt", returned).unwrap_or_default();
+            for domain in &returned {
                 tracing::info!(domain = domain.name, obstacle = domain.obstacle, "{}", domain.changes.join("; "));
             }
+            link.report_returned(&returned).await;
         }
         self.keeper.close(&self.engine).await;
     }

@@ -5,18 +5,19 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use k8s_openapi::api::apps::v1::DaemonSet;
+use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::Client;
+use kube::api::DynamicObject;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, watch};
 
 use super::publisher::Publisher;
-use super::{Kinded, Mirror, code, in_time};
+use super::{Kinded, Mirror, WRITES_AT_ONCE, departure, status_of};
 use crate::controller::Task;
-use crate::controller::agent::Report;
+use crate::controller::agent::{Report, Returned};
 use crate::controller::health::Pulse;
-use crate::crd::{DomainGrant, Hypervisor, Labels, MetricSource, ResourcePrice, VirtualMachineSLA};
+use crate::crd::{DomainGrant, Hypervisor, Labels, MetricSource, ResourcePrice, SlaStatus, VirtualMachineSLA};
 use crate::intent::{Catalog, Document, Kind, Sla};
 use crate::record::{StateDir, write_atomically};
 
@@ -191,13 +192,25 @@ impl Link {
         Ok(tokio::time::timeout(BRIEF, self.slas.kinded.read(id, "default")).await??.as_ref().map(Sla::new))
     }
 
-    /// Whether the agent is stopping for good. Its rights go at the same time as its DaemonSet, in no fixed order.
-    pub async fn is_uninstalled(&self) -> bool {
-        let Some(name) = &self.membership.daemon_set else { return false };
-        match in_time(Kinded::of::<DaemonSet>(&self.client).api(Some(&self.membership.namespace)).get(name)).await {
-            Ok(daemon_set) => daemon_set.metadata.deletion_timestamp.is_some(),
-            Err(error) => matches!(code(&error), Some(401 | 403 | 404)),
-        }
+    /// Whether the agent is stopping for good: ballonet is uninstalled, or this node is to run it no more.
+    pub async fn is_leaving(&self) -> bool {
+        departure::is_for_good(&self.client, &self.membership).await
+    }
+
+    /// Corrects the status of domains that have their original size back, lest the manager call them stranded.
+    pub async fn report_returned(&self, returned: &[Returned]) {
+        let whole = returned.iter().filter(|domain| domain.obstacle.is_none() && !domain.changes.is_empty());
+        let whole: BTreeSet<_> = whole.map(|domain| &domain.name).collect();
+        let correct = async |object: Arc<DynamicObject>| {
+            let stored: SlaStatus = status_of(&object);
+            if stored.domain.as_ref().is_some_and(|name| whole.contains(name)) {
+                let status = SlaStatus { current: stored.original.clone(), ..stored };
+                // After an uninstall the right to write is gone, and so is the manager.
+                let _ = self.slas.kinded.write_status(&object, &status).await;
+            }
+        };
+        let slas = stream::iter(self.slas.objects().unwrap_or_default().into_values());
+        let _ = tokio::time::timeout(BRIEF * 5, slas.for_each_concurrent(WRITES_AT_ONCE, correct)).await;
     }
 
     fn load_intent(&self) -> Vec<Document> {

@@ -1,5 +1,6 @@
 //! Talking to the API server: mirrors of its objects, and sparing writes of their status.
 
+mod departure;
 mod link;
 mod mirror;
 mod publisher;
@@ -95,8 +96,10 @@ impl Kinded {
     }
 
     /// Events are a courtesy, so one that fails is dropped.
-    pub async fn announce(&self, recorder: &Recorder, object: &DynamicObject, events: Vec<Event>) {
+    pub async fn announce(&self, reporter: &Reporter, object: &DynamicObject, events: Vec<Event>) {
         for event in events {
+            // A recorder that is kept would count an event as a repeat of the last, and show the old message.
+            let recorder = Recorder::new(self.client.clone(), reporter.clone());
             let _ = in_time(recorder.publish(&event, &object.object_ref(&self.kind))).await;
         }
     }
@@ -123,11 +126,8 @@ pub fn id_of(object: &DynamicObject) -> String {
     format!("{}/{}", object.namespace().unwrap_or_default(), object.name_any())
 }
 
-pub fn recorder(client: &Client, role: &str, instance: &str) -> Recorder {
-    Recorder::new(
-        client.clone(),
-        Reporter { controller: format!("ballonet.dev/{role}"), instance: Some(instance.into()) },
-    )
+pub fn reporter(role: &str, instance: &str) -> Reporter {
+    Reporter { controller: format!("ballonet.dev/{role}"), instance: Some(instance.into()) }
 }
 
 pub fn event(is_warning: bool, reason: &str, message: &str) -> Event {

@@ -5,36 +5,54 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, future, stream};
+use jiff::SignedDuration;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime};
 use kube::api::{DynamicObject, Patch, PatchParams};
-use kube::runtime::events::Recorder;
+use kube::runtime::events::Reporter;
 use kube::{Client, ResourceExt};
 use serde_json::json;
 use tokio::sync::Notify;
 
 use super::{
-    Kinded, LEASE_DURATION, LEASE_PREFIX, Membership, Mirror, WRITES_AT_ONCE, condition_events, event, in_time,
-    recorder, status_of,
+    Kinded, LEASE_DURATION, LEASE_PREFIX, Membership, Mirror, condition_events, event, in_time, reporter, status_of,
 };
 use crate::controller::Troubles;
 use crate::controller::agent::Report;
 use crate::controller::health::Pulse;
 use crate::crd::{API_VERSION, HypervisorStatus, SlaStatus, condition, same_conditions};
+use crate::terms::Mode;
 
 /// Figures that change no condition are written at most this often.
 const ROUTINE: Duration = Duration::from_secs(60);
+const URGENT_AT_ONCE: usize = 2;
 const RENEW_EVERY: Duration = Duration::from_secs(10);
+/// An SLA gets at most one `Resized` event in each such stretch of the clock. Events stay for an hour, so more would
+/// crowd a large fleet's etcd.
+const RESIZE_EVENT_EVERY: SignedDuration = SignedDuration::from_mins(15);
 const HOST: &str = "";
+
+/// When each SLA's status was last written, and the host's.
+type Written = HashMap<String, Instant>;
 
 pub struct Publisher {
     membership: Membership,
     slas: Mirror,
     host: Mirror,
     leases: Kinded,
-    recorder: Recorder,
+    reporter: Reporter,
     report: Arc<Mutex<Report>>,
+}
+
+/// An SLA whose status is to be written.
+struct Due {
+    id: String,
+    object: Arc<DynamicObject>,
+    stored: SlaStatus,
+    status: SlaStatus,
+    /// No condition has changed.
+    is_routine: bool,
 }
 
 impl Publisher {
@@ -45,8 +63,8 @@ impl Publisher {
         host: Mirror,
         report: Arc<Mutex<Report>>,
     ) -> Self {
-        let recorder = recorder(client, "agent", &membership.hypervisor);
-        Self { membership, slas, host, leases: Kinded::of::<Lease>(client), recorder, report }
+        let reporter = reporter("agent", &membership.hypervisor);
+        Self { membership, slas, host, leases: Kinded::of::<Lease>(client), reporter, report }
     }
 
     pub async fn run(self, reported: Arc<Notify>, pulse: Pulse) {
@@ -58,10 +76,9 @@ impl Publisher {
             }
         };
         let write = async {
-            let (mut troubles, mut written) = (Troubles::default(), HashMap::new());
+            let (mut troubles, mut written) = (Troubles::default(), Written::new());
             loop {
                 reported.notified().await;
-                written.retain(|_, at: &mut Instant| at.elapsed() < ROUTINE.div_f64(self.membership.time_scale));
                 troubles.note("hypervisor", self.write_host(&mut written).await);
                 troubles.note("status", self.write_slas(&mut written).await);
             }
@@ -78,7 +95,11 @@ impl Publisher {
         in_time(api.patch(&name, &PatchParams::apply("ballonet-agent").force(), &Patch::Apply(lease))).await.map(drop)
     }
 
-    async fn write_host(&self, written: &mut HashMap<String, Instant>) -> Result<()> {
+    fn has_rested(&self, written_at: Option<&Instant>) -> bool {
+        written_at.is_none_or(|at| at.elapsed() >= ROUTINE.div_f64(self.membership.time_scale))
+    }
+
+    async fn write_host(&self, written: &mut Written) -> Result<()> {
         let Some(objects) = self.host.objects() else { return Ok(()) };
         let Membership { hypervisor, labels, .. } = &self.membership;
         let is_labelled =
@@ -104,7 +125,7 @@ impl Publisher {
             status.domains.clone_from(&stored.domains);
         }
         let is_urgent = status.domains != stored.domains || !same_conditions(&status.conditions, &stored.conditions);
-        if (is_urgent || (status != stored && !written.contains_key(HOST)))
+        if (is_urgent || (status != stored && self.has_rested(written.get(HOST))))
             && self.host.kinded.write_status(&object, &status).await?
         {
             written.insert(HOST.into(), Instant::now());
@@ -112,7 +133,11 @@ impl Publisher {
         Ok(())
     }
 
-    async fn write_slas(&self, written: &mut HashMap<String, Instant>) -> Result<()> {
+    /// Changes of condition go first. Figures go one at a time, the oldest first, and give way to the next tick: a fleet
+    /// that has more to tell than its API server can take must not queue up in front of Leases and new SLAs.
+    async fn write_slas(&self, written: &mut Written) -> Result<()> {
+        let (objects, tick) = (self.slas.objects().unwrap_or_default(), self.report.lock().unwrap().time);
+        written.retain(|id, _| id == HOST || objects.contains_key(id));
         let due = |(id, object): (String, Arc<DynamicObject>)| {
             let mut status = self.report.lock().unwrap().slas.get(&id)?.status.clone();
             let stored: SlaStatus = status_of(&object);
@@ -122,33 +147,43 @@ impl Publisher {
                     (stored.last_change.clone(), stored.earlier_changes.clone());
             }
             let is_current = status.observed_generation == object.metadata.generation;
-            let is_due = is_urgent(&stored, &status) || (!written.contains_key(&id) && is_news(&stored, &status));
-            (is_current && is_due).then_some((id, object, stored, status))
+            let is_routine = same_conditions(&stored.conditions, &status.conditions);
+            let is_due = !is_routine || (self.has_rested(written.get(&id)) && is_news(&stored, &status));
+            (is_current && is_due).then_some(Due { id, object, stored, status, is_routine })
         };
-        let due: Vec<_> = self.slas.objects().into_iter().flatten().filter_map(due).collect();
-        let results = stream::iter(due)
-            .map(|(id, object, stored, status)| async move { (id, self.write_sla(&object, &stored, &status).await) });
+        let (mut routine, urgent): (Vec<_>, _) = objects.into_iter().filter_map(due).partition(|due| due.is_routine);
+        routine.sort_by_key(|due| written.get(&due.id).copied());
+        let write = |due: Due| async move { (self.write_sla(&due).await, due.id) };
+        let is_same_tick = |_: &Due| future::ready(self.report.lock().unwrap().time == tick);
+        let mut results = std::pin::pin!(
+            stream::iter(urgent)
+                .map(write)
+                .buffer_unordered(URGENT_AT_ONCE)
+                .chain(stream::iter(routine).take_while(is_same_tick).then(write))
+        );
         let mut outcome = Ok(());
-        for (id, result) in results.buffer_unordered(WRITES_AT_ONCE).collect::<Vec<_>>().await {
-            match result {
-                Ok(true) => drop(written.insert(id, Instant::now())),
-                Ok(false) => {}
-                Err(error) => outcome = Err(error),
+        while let Some((result, id)) = results.next().await {
+            // A write that got no answer may have been made.
+            if !matches!(result, Ok(false)) {
+                written.insert(id, Instant::now());
             }
+            outcome = result.and(outcome);
         }
         outcome
     }
 
-    async fn write_sla(&self, object: &DynamicObject, stored: &SlaStatus, status: &SlaStatus) -> Result<bool> {
+    async fn write_sla(&self, Due { object, stored, status, .. }: &Due) -> Result<bool> {
         let is_written = self.slas.kinded.write_status(object, status).await?;
         if is_written {
             let mut events = condition_events(&stored.conditions, &status.conditions);
-            let is_applied =
-                status.mode != Some(crate::terms::Mode::Recommend) && status.last_change != stored.last_change;
+            let stretch = |status: &SlaStatus| {
+                status.last_change.as_ref().map(|change| change.time.0.as_second() / RESIZE_EVENT_EVERY.as_secs())
+            };
+            let is_due = status.mode != Some(Mode::Recommend) && stretch(status) != stretch(stored);
             events.extend(
-                status.last_change.iter().filter(|_| is_applied).map(|change| event(false, "Resized", &change.message)),
+                status.last_change.iter().filter(|_| is_due).map(|change| event(false, "Resized", &change.message)),
             );
-            self.slas.kinded.announce(&self.recorder, object, events).await;
+            self.slas.kinded.announce(&self.reporter, object, events).await;
         }
         Ok(is_written)
     }
@@ -161,13 +196,6 @@ fn keep_times(stored: &[Condition], conditions: &mut [Condition]) {
             new.last_transition_time = old.last_transition_time.clone();
         }
     }
-}
-
-fn is_urgent(stored: &SlaStatus, status: &SlaStatus) -> bool {
-    // While an objective is missed, the other tiers are deciding by this one's strain.
-    let is_missed = status.objectives.iter().any(|objective| objective.state == "Missed");
-    !same_conditions(&stored.conditions, &status.conditions)
-        || (is_missed && has_moved(stored.strain, status.strain, 0.25))
 }
 
 /// Whether more than noise has changed, so that an idle fleet writes nothing.

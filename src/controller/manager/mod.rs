@@ -5,6 +5,7 @@ mod binding;
 mod hosts;
 mod sets;
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,19 +16,19 @@ use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::Client;
 use kube::api::DynamicObject;
-use kube::runtime::events::Recorder;
+use kube::runtime::events::Reporter;
 use tokio::sync::Notify;
 
 use self::hosts::{Hosts, Liveness};
 use self::sets::Sets;
 use super::Troubles;
-use super::cluster::{Kinded, Mirror, WRITES_AT_ONCE, condition_events, recorder, status_of};
+use super::cluster::{Kinded, Mirror, WRITES_AT_ONCE, condition_events, reporter, status_of};
 use super::health::Pulse;
 use crate::crd::{DomainGrant, Hypervisor, SlaStatus, VirtualMachineSLA, VirtualMachineSLASet};
 use crate::intent::{Catalog, Sla};
 
 /// A pass runs at least this often, to notice Leases running out, and no more often than `GATHER`.
-pub const PASS_EVERY: Duration = Duration::from_secs(5);
+pub const PASS_EVERY: Duration = Duration::from_secs(2);
 const GATHER: Duration = Duration::from_millis(200);
 
 /// The versions of two mirrors, and the dead hosts.
@@ -41,7 +42,7 @@ pub struct Manager {
     grants: Mirror,
     leases: Mirror,
     changed: Arc<Notify>,
-    recorder: Recorder,
+    reporter: Reporter,
     liveness: Liveness,
     expansion: Sets,
     /// Each SLA as it was read, by its UID: most passes find no spec changed.
@@ -65,7 +66,7 @@ impl Manager {
             grants: mirror(Kinded::of::<DomainGrant>(client)),
             // Renewals are frequent and change nothing by themselves, so they wake no pass.
             leases: Mirror::start(Kinded::of::<Lease>(client), Some(namespace), "", Arc::default()),
-            recorder: recorder(client, "manager", "manager"),
+            reporter: reporter("manager", "manager"),
             liveness: Liveness::default(),
             expansion: Sets::default(),
             parsed: HashMap::new(),
@@ -123,22 +124,29 @@ impl Manager {
             }
             self.parsed.insert(uid, sla);
         }
-        let bound = in_parallel(writes.into_iter().map(|(object, status)| self.write_sla(object, status)), pulse).await;
+        let bound = self.write_slas(writes, pulse).await;
         let marked = hosts::mark_dead(&self.hosts.kinded, &hypervisors, &hosts, now).await;
         let expanded =
             self.expansion.reconcile(&self.sets.kinded, &self.slas.kinded, &sets, &slas, &hosts, pulse).await;
         Some(bound.and(marked).and(expanded))
     }
 
-    async fn write_sla(&self, object: Arc<DynamicObject>, status: SlaStatus) -> Result<()> {
-        if self.slas.kinded.write_status(&object, &status).await? {
-            let stored: SlaStatus = status_of(&object);
-            self.slas
-                .kinded
-                .announce(&self.recorder, &object, condition_events(&stored.conditions, &status.conditions))
-                .await;
-        }
-        Ok(())
+    /// The events come last, so that they do not hold up the news of a dead host.
+    async fn write_slas(&self, writes: Vec<(Arc<DynamicObject>, SlaStatus)>, pulse: &Pulse) -> Result<()> {
+        let (slas, written) = (&self.slas.kinded, RefCell::new(Vec::new()));
+        let write = async |(object, status): (Arc<DynamicObject>, SlaStatus)| {
+            if slas.write_status(&object, &status).await? {
+                let events = condition_events(&status_of::<SlaStatus>(&object).conditions, &status.conditions);
+                written.borrow_mut().push((object, events));
+            }
+            Ok(())
+        };
+        let outcome = in_parallel(writes.into_iter().map(&write), pulse).await;
+        let announce = async |(object, events): (Arc<DynamicObject>, _)| {
+            slas.announce(&self.reporter, &object, events).await;
+            Ok(())
+        };
+        outcome.and(in_parallel(written.take().into_iter().map(&announce), pulse).await)
     }
 }
 
