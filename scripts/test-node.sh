@@ -1,84 +1,22 @@
 #!/usr/bin/env bash
-# test-node.sh BINARY: installs, upgrades and removes the chart on a real kubelet and containerd, with the image that
-# packaging/rootfs.sh lays out, and watches a QEMU domain's disk limit. Needs root, cgroup v1 and `make setup`.
-#
-# Everything runs in namespaces of its own, with only a loopback network, and ends with the script.
+# test-node.sh BINARY: installs, upgrades and removes the chart on a real kubelet and containerd, and watches a guest.
 set -euo pipefail
-script=$(realpath "$0") binary=$(realpath "${1:?usage: test-node.sh BINARY}")
-cd "$(dirname "$script")/.."
-# shellcheck source=scripts/lib.sh
-. scripts/lib.sh
-checkout=$PWD
-controllers=(cpu cpuacct cpuset memory devices freezer blkio pids systemd)
-
-fail() {
-  echo "$*" >&2
-  exit 1
-}
-
-tidy() {
-  rm -rf "$folder"
-  [ ${#cgroups[@]} = 0 ] || find "${cgroups[@]}" -depth -type d -delete
-}
-
-# Runs this script again inside the namespaces. The node's cgroups go below the caller's, so its limits hold.
-isolate() {
-  [ "$(id -u)" = 0 ] || fail "a kubelet needs root"
-  [ -d /sys/fs/cgroup/memory ] || fail "this host has no cgroup v1"
-  unpack containerd containerd runc
-  folder=$(mktemp -d /tmp/ballonet-node-XXXXXX) cgroups=()
-  trap tidy EXIT
-  local controller parent file
-  for controller in "${controllers[@]}"; do
-    parent=/sys/fs/cgroup/$controller$(grep -E "[:=]$controller:" /proc/self/cgroup | cut -d: -f3)
-    mkdir "$parent/${folder##*/}"
-    cgroups+=("$parent/${folder##*/}")
-    [ "$controller" != cpuset ] || for file in cpuset.{cpus,mems}; do cat "$parent/$file" >"${cgroups[-1]}/$file"; done
-  done
-  (
-    for parent in "${cgroups[@]}"; do echo $BASHPID >"$parent/cgroup.procs"; done
-    exec env -i PATH="$rig/tools/bin:$rig/containerd/usr/bin:$rig/containerd/usr/sbin:/usr/sbin:/usr/bin:/sbin:/bin" \
-      HOME="$folder" unshare --net --mount --pid --uts --ipc --cgroup --kill-child --mount-proc "$script" "$binary"
-  )
-}
-
-serve() {
-  "$@" >"$1.log" 2>&1 &
-}
-
-await() {
-  local deadline=$((SECONDS + 120))
-  until "$@" >await.out 2>&1; do
-    [ $SECONDS -lt $deadline ] || fail "gave up waiting for: $*"$'\n'"$(<await.out)"
-    sleep 0.3
-  done
-}
+# shellcheck source=scripts/host.sh
+. "$(dirname "$0")/host.sh"
 
 show_logs() {
   tail -n 5 ./*.log /var/log/pods/*/*/*.log | cut -c -400
   kubectl get pods,vmsla,events -n ballonet --request-timeout 5s
 }
 
-# Gives the servers a file system of their own, and the kubelet private copies of the sysctls that it insists on.
-furnish() {
-  local place controller setting
-  ip link set lo up
-  hostname node
-  for place in /etc/libvirt /run /var/{cache,lib,log} /sys/fs/cgroup; do mount -t tmpfs none "$place"; done
-  for controller in "${controllers[@]}"; do
-    mkdir "/sys/fs/cgroup/$controller"
-    mount -t cgroup -o "${controller/systemd/none,name=systemd}" none "/sys/fs/cgroup/$controller"
-  done
+# Gives the kubelet private copies of the sysctls that it insists on.
+pretend_sysctls() {
+  local setting copy
   for setting in vm/overcommit_memory=1 kernel/panic=10 kernel/panic_on_oops=1; do
-    place=$(mktemp -p /run)
-    echo "${setting#*=}" >"$place"
-    mount --bind "$place" "/proc/sys/${setting%=*}"
+    copy=$(mktemp -p /run)
+    echo "${setting#*=}" >"$copy"
+    mount --bind "$copy" "/proc/sys/${setting%=*}"
   done
-  for place in passwd group; do
-    cp "/etc/$place" /run
-    mount --bind "/run/$place" "/etc/$place"
-  done
-  mount --make-rshared /
 }
 
 start_control_plane() {
@@ -104,15 +42,23 @@ start_control_plane() {
   serve kube-scheduler "${common[@]}"
 }
 
-# import_image FOLDER TAG ENTRYPOINT
+# import_image TAG ARGUMENT...: builds an image with buildah, and gives it to containerd.
 import_image() {
-  tar -C "$1" -cf layer.tar .
-  cat >config.json <<JSON
-{"architecture": "$(dpkg --print-architecture)", "os": "linux", "config": {"Entrypoint": $3, "Env": ["PATH=/bin"]},
- "rootfs": {"type": "layers", "diff_ids": ["sha256:$(sha256sum <layer.tar | cut -c -64)"]}}
-JSON
-  echo "[{\"Config\": \"config.json\", \"RepoTags\": [\"$2\"], \"Layers\": [\"layer.tar\"]}]" >manifest.json
-  tar -c manifest.json config.json layer.tar | ctr -n k8s.io images import - >/dev/null
+  local tag=$1
+  shift
+  buildah --storage-driver vfs build --quiet --pull-never --tag "docker-archive:$PWD/image.tar:$tag" "$@" >/dev/null
+  ctr -n k8s.io images import image.tar >/dev/null
+  rm image.tar
+}
+
+# The Containerfile's first stage needs a registry, so what it would leave is laid out from the binary at hand.
+import_images() {
+  install -D /bin/busybox pause/busybox
+  printf '%s\n' 'FROM scratch' 'COPY busybox /' 'ENTRYPOINT ["/busybox", "sleep", "inf"]' >pause/Containerfile
+  import_image localhost/pause:1 pause
+  "$checkout/packaging/rootfs.sh" "$binary" build/rootfs
+  import_image "localhost/ballonet:$("$binary" --version | cut -d' ' -f2)" --build-context "build=$PWD/build" \
+    --file "$checkout/Containerfile" build
 }
 
 start_node() {
@@ -146,10 +92,8 @@ volumePluginDir: $PWD/flex
 YAML
   serve containerd --config containerd.toml
   await ctr version
-  install -D /bin/busybox pause/bin/busybox
-  import_image pause localhost/pause:1 '["/bin/busybox", "sleep", "inf"]'
-  "$checkout/packaging/rootfs.sh" "$binary" image
-  import_image image "localhost/ballonet:$("$binary" --version | cut -d' ' -f2)" '["/bin/ballonet"]'
+  import_images
+  pretend_sysctls
   serve kubelet --config kubelet.yaml --kubeconfig "$KUBECONFIG" --node-ip 127.0.0.1
   # The kubelet will not publish a loopback address, and `kubectl exec` needs one.
   await kubectl patch node node --subresource status \
@@ -157,84 +101,106 @@ YAML
   kubectl label node node ballonet.dev/hypervisor=true
 }
 
-# A system libvirtd with its usual socket, and a domain that needs no operating system to have a disk limit.
-start_domain() {
+start_libvirtd() {
   # libvirtd looks its default user up before it reads its settings.
   getent passwd libvirt-qemu >/dev/null || echo 'libvirt-qemu:x:64055:64055::/:' >>/etc/passwd
   getent group libvirt-qemu >/dev/null || echo 'libvirt-qemu:x:64055:' >>/etc/group
   printf '%s\n' 'auth_unix_rw = "none"' 'unix_sock_rw_perms = "0700"' >/etc/libvirt/libvirtd.conf
-  printf '%s\n' 'user = "root"' 'group = "root"' 'security_driver = "none"' 'namespaces = []' 'cgroup_controllers = []' \
-    'stdio_handler = "file"' 'remember_owner = 0' 'max_core = 0' >/etc/libvirt/qemu.conf
+  qemu_settings >/etc/libvirt/qemu.conf
   serve libvirtd
-  truncate -s 1M disk.raw
-  cat >domain.xml <<XML
-<domain type='qemu'><name>guest</name><memory unit='MiB'>256</memory>
-  <os><type arch='x86_64' machine='pc'>hvm</type></os>
-  <devices><disk type='file'><driver name='qemu' type='raw'/><source file='$PWD/disk.raw'/>
-    <target dev='vda' bus='virtio'/><iotune><total_iops_sec>1000</total_iops_sec></iotune></disk></devices>
-</domain>
-XML
-  await virsh version
-  virsh -q create domain.xml
 }
 
-has_iops() {
-  virsh blkdeviotune guest vda | grep -E "^total_iops_sec *: $1\$" >/dev/null
-}
-
-# Pods have no network of their own here, so they reach the API server on the host's.
-install_chart() {
-  helm upgrade --install ballonet "$checkout/charts/ballonet" --namespace ballonet --create-namespace --wait \
-    --timeout 2m --values - "$@" >/dev/null <<YAML
+# chart VERB...: pods have no network of their own here, so they reach the API server on the host's.
+chart() {
+  helm "$@" ballonet "$checkout/charts/ballonet" --namespace ballonet --values - <<YAML
 image: {pullPolicy: Never}
 hostNetwork: true
 listenAddress: 127.0.0.1
-agent: {interval: 1s, extraArgs: [--time-scale=120]}
+agent: {interval: 1s, extraArgs: [--time-scale=60]}
 extraEnv: [{name: KUBERNETES_SERVICE_HOST, value: 127.0.0.1}, {name: KUBERNETES_SERVICE_PORT, value: "6443"}]
 YAML
 }
 
-in_agent() {
-  kubectl -n ballonet exec daemonset/ballonet-agent -- ballonet "$@"
+# install_chart TIME_SCALE
+install_chart() {
+  chart upgrade --install --create-namespace --wait --timeout 2m --set "agent.extraArgs={--time-scale=$1}" >/dev/null
+  kubectl -n ballonet rollout status daemonset/ballonet-agent --timeout 2m >/dev/null
 }
 
-prove() {
-  install_chart
-  in_agent init | kubectl apply -f -
-  kubectl -n ballonet wait --for condition=Ready --timeout 1m vmsla/guest
-  has_iops 1000 || fail "Recommend mode changed the limit"
-  kubectl -n ballonet patch vmsla guest --type merge \
-    -p '{"spec": {"mode": "Apply", "resources": {"disks": [{"device": "vda", "iops": {"min": 700, "max": 1000}}]}}}'
-  await has_iops 700
-  echo "ok: the pod has resized the domain"
+agent_pod() {
+  kubectl -n ballonet get pods -l app.kubernetes.io/component=agent -o name
+}
 
-  local before after
-  before=$(kubectl -n ballonet get pods -l app.kubernetes.io/component=agent -o name)
-  virsh event guest tunable --loop >tunables.out &
-  install_chart --set agent.reserve=512Mi
-  kubectl -n ballonet rollout status daemonset/ballonet-agent --timeout 1m >/dev/null
-  after=$(kubectl -n ballonet get pods -l app.kubernetes.io/component=agent -o name)
-  [ "$before" != "$after" ] || fail "the upgrade replaced no pod"
-  in_agent explain guest | grep 'original size is.*vda 1000 IOPS' >/dev/null || fail "the original size is forgotten"
-  [ ! -s tunables.out ] || fail "the upgrade resized the domain: $(<tunables.out)"
-  echo "ok: an upgrade resizes nothing"
+has_no_agent() {
+  [ -z "$(agent_pod)" ]
+}
 
+prove_install() {
+  install_chart 60
+  kubectl -n ballonet exec daemonset/ballonet-agent -- ballonet init | kubectl apply -f -
+  kubectl -n ballonet wait --for condition=Ready --timeout 2m vmsla/guest
+  await has_size 2 512
+  sla 300Mi | kubectl apply -f -
+  await has_size 1 300
+  echo "ok: the pod has resized the guest"
+}
+
+prove_upgrade() {
+  local before
+  before=$(agent_pod)
+  undisturbed_by install_chart 0.5
+  [ "$(agent_pod)" != "$before" ] || fail "the upgrade replaced no pod"
+  ! kubectl -n ballonet logs "$(agent_pod)" | grep '"to":' || fail "the new agent has resized the guest"
+  # At this time scale, an agent that did not know the guest would warm up for six minutes before it took anything.
+  sla 280Mi | kubectl apply -f -
+  await has_size 1 280
+  sla 300Mi | kubectl apply -f -
+  install_chart 60
+  await has_size 1 300
+  echo "ok: an upgrade resizes nothing, and keeps what was learned"
+}
+
+prove_leaving_a_node() {
+  kubectl label node node ballonet.dev/hypervisor-
+  await_original_size
+  await has_no_agent
+  kubectl -n ballonet wait --for 'jsonpath={.status.current.memory}=512Mi' --timeout 0 vmsla/guest
+  kubectl label node node ballonet.dev/hypervisor=true
+  await has_size 1 300
+  echo "ok: removing the node's label gives the size back"
+}
+
+prove_removal() {
   helm uninstall ballonet --namespace ballonet --wait --timeout 2m >/dev/null
-  await has_iops 1000
-  await test -s tunables.out
-  kubectl -n ballonet get vmsla guest -o name >/dev/null
-  echo "ok: removing the chart gives the size back, and keeps the SLA"
+  await has_size 2 512
+  await has_no_agent
+  echo "ok: removing the chart gives the size back"
+
+  chart template --set crds.install=false >rendered.yaml
+  kubectl apply -f rendered.yaml >/dev/null
+  await has_size 1 300
+  kubectl delete --timeout 2m -f rendered.yaml >/dev/null
+  await has_size 2 512
+  echo "ok: the SLA has outlived the chart, and deleting the rendered manifests gives the size back"
 }
 
 if [ $$ != 1 ]; then
+  install_packages buildah
+  unpack containerd containerd runc
   isolate
   exit
 fi
 cd "$HOME"
 export KUBECONFIG=$PWD/kubeconfig LIBVIRT_DEFAULT_URI=qemu:///system
+PATH=$rig/tools/bin:$rig/containerd/usr/bin:$rig/containerd/usr/sbin:$PATH
 furnish
 trap '[ $? = 0 ] || show_logs' EXIT
 start_control_plane
 start_node
-start_domain
-prove
+start_libvirtd
+build_guest
+start_guest "$PWD/guest"
+prove_install
+prove_upgrade
+prove_leaving_a_node
+prove_removal

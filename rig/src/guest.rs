@@ -111,7 +111,7 @@ impl Libvirtd {
     }
 }
 
-pub(crate) fn build_initrd(root: &Path, modules: &Path, initrd: &Path) -> Result<()> {
+pub fn build_initrd(root: &Path, modules: &Path, initrd: &Path) -> Result<()> {
     fs::create_dir_all(root.join("bin"))?;
     for program in [PathBuf::from("/bin/busybox"), built("guest-server")?, fetched("guest-agent/usr/sbin/qemu-ga")?] {
         copy_program(&program, root)?;

@@ -21,7 +21,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use self::agent::{Agent, condition, message};
 pub use self::cluster::Cluster;
-pub use self::guest::{Guest, GuestSpec};
+pub use self::guest::{Guest, GuestSpec, build_initrd};
 pub use self::intent::Intent;
 pub use self::libvirtd::Libvirtd;
 pub use self::load::Load;
