@@ -1,6 +1,6 @@
 BALLONET = target/release/ballonet
 
-.PHONY: setup demo test test-node test-xen lint generate release model papers deb bench
+.PHONY: setup demo test test-node test-systemd test-xen lint generate release model papers deb bench bench-fleet
 
 # Installs what the demo and the tests need; the README lists it.
 setup:
@@ -22,6 +22,11 @@ test: setup lint
 test-node: setup
 	cargo build --locked --workspace
 	scripts/test-node.sh target/debug/ballonet
+
+# Runs the Debian package under a real systemd, in a container, with the same needs.
+test-systemd: setup
+	cargo build --locked --workspace
+	scripts/test-systemd.sh target/debug/ballonet
 
 # Boots Xen under emulation, which is too slow for `make test`.
 test-xen: setup
@@ -60,3 +65,9 @@ bench: setup
 bench-exporter: setup
 	cargo build --locked --release --workspace
 	cargo bench --locked --workspace --bench exporter
+
+# Runs in real time: about half an hour for both sizes. `make bench-fleet AGENTS=5` runs one.
+AGENTS = 5 50
+bench-fleet: setup
+	cargo build --locked --release --workspace
+	cargo bench --locked --workspace --bench fleet -- $(AGENTS)
