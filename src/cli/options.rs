@@ -10,6 +10,7 @@ use clap::{Args, ValueEnum};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::crd::{DomainId, Quantity, Span};
+use crate::driver::Driver;
 use crate::engine::Settings;
 use crate::intent::Site;
 use crate::libvirt::Libvirt;
@@ -35,9 +36,15 @@ impl Hypervisor {
         Arc::new(Libvirt::new(&self.connect, interval))
     }
 
-    /// For a command that looks and ends.
+    /// For a command that looks and ends. Its connection may be what starts libvirtd, which takes longer than a call
+    /// is given, so this waits for a first answer. A failure shows in the next call.
     pub fn visit(&self) -> Arc<Libvirt> {
-        self.driver(Duration::from_secs(2))
+        const STARTING: Duration = Duration::from_secs(20);
+        let (driver, (answer, answered)) = (self.driver(Duration::from_secs(2)), std::sync::mpsc::channel());
+        let first = driver.clone();
+        std::thread::spawn(move || answer.send(first.list().is_ok()));
+        let _ = answered.recv_timeout(STARTING);
+        driver
     }
 }
 
