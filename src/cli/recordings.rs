@@ -1,9 +1,10 @@
 //! Plays recordings for the commands that sum them up.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use indicatif::ProgressBar;
 
 use super::{count, progress};
 use crate::engine::{Decision, Engine, Settings, Tick};
@@ -22,18 +23,20 @@ pub fn play(
     ensure!(errors.is_empty(), "the manifests have {}", count(errors.len(), "error"));
     let catalog = (!manifests.is_empty()).then_some(catalog);
     let files = paths.iter().map(|path| Lines::files(path)).collect::<Result<Vec<_>>>()?.concat();
-    let bar =
-        progress("reading", files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum());
+    let length = |file: &PathBuf| weight(file) * file.metadata().map_or(0, |metadata| metadata.len());
+    let bar = progress("reading", files.iter().map(length).sum());
     let mut players = BTreeMap::new();
     for file in files {
-        let mut lines = Lines::open(&file, |file| Box::new(bar.wrap_read(file)))?;
+        let (before, read) = (bar.position(), ProgressBar::hidden());
+        let mut lines = Lines::open(&file, |file| Box::new(read.wrap_read(file)))?;
         let (parsed, received) = std::sync::mpsc::sync_channel(8);
         std::thread::spawn(move || {
             std::iter::from_fn(|| lines.next_line().transpose()).try_for_each(|line| parsed.send(line).map_err(drop))
         });
         let mut host = file.display().to_string();
-        for line in received {
-            let line = line?;
+        for (index, line) in received.into_iter().enumerate() {
+            let line = if index == 0 { line.context("this is not a recording; manifests go after -f") } else { line }?;
+            bar.set_position(before + weight(&file) * read.position());
             host = line.start.as_ref().map_or(host, |start| start.hypervisor.clone());
             let new = || Player::new(Engine::default(), Settings::default(), catalog.clone());
             let player = players.entry(host.clone()).or_insert_with(new);
@@ -43,4 +46,9 @@ pub fn play(
     }
     bar.finish_and_clear();
     Ok(())
+}
+
+/// About how many bytes of lines each of a file's bytes stands for.
+fn weight(file: &Path) -> u64 {
+    if file.extension().is_some_and(|extension| extension == "zst") { 15 } else { 1 }
 }

@@ -8,6 +8,7 @@ use super::Fleet;
 use super::chart::chart;
 use super::vm::{Money, Track, Vm};
 use crate::crd::Sizes;
+use crate::engine::{Change, Reason};
 use crate::plot::{STYLE, escape};
 use crate::text::count;
 use crate::units::{Amount, GIB, Seconds};
@@ -55,8 +56,8 @@ impl Fleet {
         let lengths = || self.hosts.values().map(|host| host.length).filter(|length| *length > Seconds(0.0));
         let (vms, hosts) = (count(entries.len(), "VM"), count(lengths().count(), "host"));
         let mut scope = format!("<p class=scope>{vms} on {hosts}, from {first} to {last} UTC.");
-        if entries.iter().any(|entry| entry.vm.has_built_in_prices && entry.vm.currency.is_none()) {
-            scope += " ballonet's built-in prices were used, which are about a public cloud's in US dollars.";
+        if entries.iter().any(|entry| entry.vm.has_built_in_prices) {
+            scope += " Amounts in USD go by ballonet's built-in prices, which are about a public cloud's.";
         }
         if let Some(shortest) = lengths().reduce(Seconds::min).filter(|shortest| *shortest < NEARLY_A_DAY) {
             let length = match shortest.in_hours() {
@@ -76,7 +77,7 @@ impl Fleet {
         let (vcpus, bound) =
             (if vcpus == 1.0 { "1 vCPU".into() } else { grouped(vcpus, 0) + " vCPUs" }, up_to(is_bound));
         let memory = grouped(memory / GIB, usize::from(memory < 100.0 * GIB));
-        card("Capacity freed", &format!("{vcpus}<br>{bound}{memory} GiB"), &format!("at each host's busiest; {basis}"))
+        card("Capacity freed", &format!("{vcpus}<br>{bound}{memory} GiB"), &format!("at peak; {basis}"))
     }
 }
 
@@ -85,8 +86,8 @@ fn cost_cards(sum: &Money, currency: &Option<String>, basis: &str) -> String {
     let share = 100.0 * saving / sum.original.max(f64::MIN_POSITIVE);
     let from = if is_bound { "<small>from</small> " } else { "" };
     [
-        card("A month at the original sizes", &money(sum.original, currency), "measured"),
-        card("A month as ballonet sizes it", &format!("{from}{}", money(sum.original - saving, currency)), basis),
+        card("Cost a month", &money(sum.original, currency), "at the original sizes"),
+        card("With ballonet", &format!("{from}{}", money(sum.original - saving, currency)), basis),
         card(
             "Saving a month",
             &format!("{}{}", up_to(is_bound), money(saving, currency)),
@@ -113,7 +114,7 @@ fn parts(sum: &Money, currency: &Option<String>) -> String {
         ),
     ];
     let row = |(kind, amount, why): (&str, f64, &str)| {
-        let why = if kind == "Measured" && amount == 0.0 { "Nothing was saved by resizing in this time." } else { why };
+        let why = if kind == "Measured" && amount == 0.0 { "Nothing has been saved yet." } else { why };
         format!("<tr><th>{kind}<td class=n>{}<td>{why}\n", money(amount, currency))
     };
     parts.into_iter().filter(|(kind, amount, _)| *kind == "Measured" || amount.abs() >= 0.005).map(row).collect()
@@ -127,7 +128,9 @@ impl<'a> Entry<'a> {
     }
 
     fn sizes(&self, of: fn(&Track) -> Amount) -> String {
-        escape(&self.vm.resources.iter().map(|track| (&track.resource, of(track))).collect::<Sizes>().to_string())
+        let sizes: Sizes = self.vm.resources.iter().map(|track| (&track.resource, of(track))).collect();
+        // A line breaks only between two resources.
+        escape(&sizes.to_string().replace(' ', "\u{a0}").replace(",\u{a0}", ", "))
     }
 
     fn saving(&self) -> String {
@@ -147,8 +150,8 @@ impl<'a> Entry<'a> {
         let (name, original, fixed) = (escape(&self.vm.name), self.sizes(|t| t.original), self.sizes(Track::fixed));
         let [cost, fixed_saving] = [self.month.original, self.fixed_saving].map(|sum| money(sum, &self.vm.currency));
         format!(
-            "<tr><td><a href=#vm{index}>{name}</a><td>{original}<td class=n>{cost}<td class=n>{}\
-             <td>{fixed}<td class=n>{fixed_saving}<td class=n>{}\n",
+            "<tr><td class=name><a href=#vm{index}>{name}</a><td>{original}<td class=n>{cost}<td class=n>{}\
+             <td class=fixed>{fixed}<td class=n>{fixed_saving}<td class=n>{}\n",
             self.saving(),
             self.held()
         )
@@ -162,8 +165,7 @@ impl<'a> Entry<'a> {
             ..0.99 => format!(" It ran for {:.0}% of the recorded time, and is priced so.", 100.0 * self.presence),
             _ => String::new(),
         };
-        let limit =
-            |reason: &crate::engine::Reason| format!("<p class=limit>At times {}.", escape(&reason.to_string()));
+        let limit = |reason: &Reason| format!("<p class=limit>At times {}.", escape(&reason.to_string()));
         format!(
             "<details{}><summary><b>{name}</b> on {host}<span>saves {saving} a month, {basis}</span></summary>\
              <div id=vm{index}><p>Original size: {original}. A fixed size that would have served: {fixed}. \
@@ -178,12 +180,12 @@ impl<'a> Entry<'a> {
 
 fn changes(vm: &Vm) -> String {
     let kinds = vm.resources.iter().flat_map(|track| track.changes.values());
-    let row = |(count, time, change): &(u64, Timestamp, crate::engine::Change)| {
+    let row = |(count, time, change): &(u64, Timestamp, Change)| {
         format!("<tr><td class=n>{count}<td><time>{}</time><td>{}", minute(*time), escape(&change.to_string()))
     };
     match kinds.map(row).collect::<String>() {
         rows if rows.is_empty() => "<p>No size changed.".into(),
-        rows => format!("<table><tr><th class=n>Changes<th colspan=2>The last of each kind, and why{rows}</table>"),
+        rows => format!("<table><tr><th class=n>Changes<th colspan=2>The largest of each kind, and why{rows}</table>"),
     }
 }
 
@@ -205,7 +207,7 @@ fn up_to(is_bound: bool) -> &'static str {
 
 fn money(amount: f64, currency: &Option<String>) -> String {
     let currency = currency.as_ref().map(|currency| format!(" {}", escape(currency)));
-    grouped(amount, if amount.abs() < 100.0 { 2 } else { 0 }) + &currency.unwrap_or_default()
+    grouped(amount, if amount.abs() < 10.0 && amount != 0.0 { 2 } else { 0 }) + &currency.unwrap_or_default()
 }
 
 /// With commas between the thousands, from where on it has no decimals.

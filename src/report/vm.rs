@@ -47,7 +47,7 @@ pub struct Track {
     pub original: Amount,
     /// The use, ballonet's size and the original size.
     pub series: Series<3>,
-    /// For each reason, how many changes it caused, and the last of them.
+    /// For each reason, how many changes it caused, and the largest of them.
     pub changes: BTreeMap<&'static str, (u64, Timestamp, Change)>,
     /// The most that the guest's use, its headroom and its SLA's minimum have called for.
     needed: Amount,
@@ -98,8 +98,11 @@ impl Money {
 impl Vm {
     pub fn take(&mut self, contract: &Contract, decision: &Decision, tick: &Tick, step: Seconds) {
         let (time, at, prices) = (tick.time, tick.wall_clock().0, &contract.prices);
-        self.currency.clone_from(&contract.currency);
-        self.has_built_in_prices = *prices == Prices::default();
+        self.has_built_in_prices = contract.currency.is_none() && *prices == Prices::default();
+        let currency = contract.currency.as_deref().or(self.has_built_in_prices.then_some("USD"));
+        if self.currency.as_deref() != currency {
+            self.currency = currency.map(String::from);
+        }
         self.span = Some(self.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
         self.length += step;
         self.measured += step * f64::from(decision.is_measured);
@@ -111,12 +114,8 @@ impl Vm {
             let track = entry(&mut self.resources, |track| track.resource == size.resource, || Track::new(size));
             track.take(size, sized(size, decision), at);
             track.unit_cost += prices.now(&size.resource) * step.in_hours();
-            for change in decision.changes.iter().chain(&decision.proposals) {
-                if change.resource == size.resource {
-                    let count = track.changes.get(change.reason.code()).map_or(0, |(count, ..)| *count);
-                    track.changes.insert(change.reason.code(), (count + 1, time, change.clone()));
-                }
-            }
+            let changes = decision.changes.iter().chain(&decision.proposals);
+            changes.filter(|change| change.resource == size.resource).for_each(|change| track.count(change, time));
         }
         for (objective, verdict) in contract.objectives.iter().zip(&decision.verdicts) {
             let sign = if matches!(objective.goal, Goal::AtLeast(_)) { -1.0 } else { 1.0 };
@@ -161,6 +160,15 @@ impl Track {
         }
         (self.original, self.ceiling) = (size.original, self.ceiling.max(size.ceiling));
         self.series.add(at, [size.used.unwrap_or(f64::NAN), sized, size.original]);
+    }
+
+    fn count(&mut self, change: &Change, time: Timestamp) {
+        let (count, at, largest) =
+            self.changes.entry(change.reason.code()).or_insert_with(|| (0, time, change.clone()));
+        *count += 1;
+        if (change.to - change.from).abs() >= (largest.to - largest.from).abs() {
+            (*at, *largest) = (time, change.clone());
+        }
     }
 
     /// The one size that would have served throughout. Use does not show a need for cache, so memory goes by its sizes.

@@ -1,10 +1,12 @@
-//! `doctor` and `init` on libvirt's test driver, `status` and `explain` on an agent's state, and completions.
+//! `doctor` and `init` on libvirt's test driver, `status` and `explain` on an agent's state, completions, and the manual.
+
+use std::fs;
 
 use ballonet::record::StateDir;
 use serde_json::Value;
 
 use crate::bench::{EVERYTHING, HOUR, LATENCY, MINUTE, sla};
-use crate::binary::Folder;
+use crate::binary::{Folder, in_repository};
 use crate::host::{Host, managing, start};
 use crate::vm::Vm;
 
@@ -116,4 +118,19 @@ fn completions_complete() {
     let script = folder.succeeds("completions bash").stdout
         + "COMP_WORDS=(ballonet status --w) COMP_CWORD=2; _ballonet ballonet --w status; echo $COMPREPLY";
     assert_eq!(rig::feed(&mut std::process::Command::new("bash"), &script).unwrap(), "--watch");
+}
+
+#[test]
+fn every_manifest_in_the_manual_is_valid() {
+    let pages = fs::read_dir(in_repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let (folder, mut examples) = (Folder::new(), 0);
+    for page in pages.filter(|page| page.extension().is_some_and(|it| it == "md")).chain([in_repository("README.md")]) {
+        let text = fs::read_to_string(page).unwrap();
+        for (example, _) in text.split("```yaml\n").skip(1).filter_map(|rest| rest.split_once("```")) {
+            folder.write("example.yaml", example);
+            folder.succeeds("validate --partial example.yaml");
+            examples += 1;
+        }
+    }
+    assert!(examples > 5);
 }

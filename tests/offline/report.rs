@@ -20,7 +20,7 @@ fn manifests(names: &[&str], spec: &str) -> String {
 
 fn page(folder: &Folder, arguments: &str) -> Output {
     let output = folder.succeeds(&format!("report -o page.html {arguments}"));
-    Output { stdout: fs::read_to_string(folder.path("page.html")).unwrap(), ..output }
+    Output { stdout: fs::read_to_string(folder.path("page.html")).unwrap().replace('\u{a0}', " "), ..output }
 }
 
 fn bench(manifests: &str, names: &[&str]) -> Bench {
@@ -44,6 +44,7 @@ async fn a_recording_alone_gives_its_currency_and_counts_from_the_first_sla() {
     let mut agent = start(host.clone(), &folder, 64 << 20);
     host.run(&mut agent, HOUR).await;
     folder.fails("report state").assert_complains(&["no SLA governs"]);
+    folder.fails("report slas.yaml").assert_complains(&["not a recording", "-f", "slas.yaml:1"]);
     folder.write("slas.yaml", manifests(&["web"], TO_HALF));
     host.run(&mut agent, 2 * HOUR + 5).await;
     agent.close().await;
@@ -51,9 +52,22 @@ async fn a_recording_alone_gives_its_currency_and_counts_from_the_first_sla() {
     let page = page(&folder, "state");
     page.assert_prints(&["1 VM on 1 host", "<strong>7,300 EUR", "4 vCPUs<br><small>up to</small> 4.0 GiB"]);
     page.assert_prints(&["recorded for only 2 hours", "<th>Estimated", "<th>Upper bound", "<svg"]);
-    page.assert_prints(&["<th>Measured<td class=n>0.00 EUR", "vcpus 8 → 4: the guest uses 1 of its vcpus"]);
+    page.assert_prints(&["<th>Measured<td class=n>0 EUR", "vcpus 8 → 4: the guest uses 1 of its vcpus"]);
     page.assert_prints(&["would have served: 4 vCPU, 4Gi", "<td class=n>3,650 EUR"]);
     assert!(["<script", "<link", "src=", "url("].iter().all(|fetch| !page.stdout.contains(fetch)));
+}
+
+#[tokio::test]
+async fn other_slas_are_followed_from_one_file_of_a_recording_to_the_next() {
+    let (host, folder) = (Host::new(vec![Vm::default()]), Folder::new());
+    folder.write("slas.yaml", manifests(&["web"], "resources: {vcpus: {}}"));
+    for _ in 0..2 {
+        let mut agent = start(host.clone(), &folder, 64 << 20);
+        host.run(&mut agent, HOUR).await;
+        agent.close().await;
+    }
+    folder.write("other.yaml", manifests(&["web"], TO_HALF));
+    page(&folder, "-f other.yaml state").assert_prints(&["4 vCPUs<br><small>up to</small> 4.0 GiB"]);
 }
 
 #[test]
@@ -84,7 +98,7 @@ fn a_vm_costs_for_the_time_that_it_ran_on_whichever_host() {
 fn capacity_counts_as_freed_only_if_it_is_free_at_every_moment() {
     let manifests = manifests(&["day", "night"], "resources: {vcpus: {min: 1}}");
     let mut host = bench(&manifests, &["day", "night"]);
-    for cores in [[7.9, 7.9], [0.0, 7.9], [0.0, 0.0]].into_iter().rev() {
+    for cores in [[0.0, 0.0], [0.0, 7.9], [7.9, 7.9]] {
         host.vms.iter_mut().zip(cores).for_each(|(vm, cores)| vm.cores = cores + 0.1);
         host.run(HOUR);
     }
@@ -101,6 +115,6 @@ fn a_fixed_size_covers_the_peak_and_names_stay_text() {
         host.run(HOUR);
     }
     let page = page_of(manifests, [host]);
-    page.assert_prints(&["would have served: 4 vCPU, 3.", "&lt;b&gt;web", "built-in prices"]);
+    page.assert_prints(&["would have served: 4 vCPU, 3.", "&lt;b&gt;web", "built-in prices", " USD"]);
     assert!(!page.stdout.contains("<b><b>web"));
 }
