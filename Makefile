@@ -58,9 +58,9 @@ deb: release
 
 bench: setup
 	cargo build --locked --release --workspace
-	cargo bench --locked --bench cost --bench fidelity
+	cargo bench --locked --workspace --bench cost --bench fidelity
 
-# Boots 20 guests, and takes a quarter of an hour.
+# Boots 20 guests, and takes ten minutes.
 .PHONY: bench-exporter
 bench-exporter: setup
 	cargo build --locked --release --workspace

@@ -9,8 +9,9 @@ use rig::{Agent, GuestSpec, Intent, Libvirtd, Process, Sandbox, built, fetched, 
 
 const DOMAINS: usize = 20;
 const INTERVAL: Duration = Duration::from_secs(2);
-/// The agent's warm-up, and then its descent from the original sizes.
-const LENGTH: Duration = Duration::from_secs(300);
+/// The exporter does the same in every round. The agent warms up, and then descends from the original sizes.
+const EXPORTER_ROUNDS: u32 = 60;
+const AGENT_ROUNDS: u32 = 150;
 
 /// Shares of a core in percent, and MiB.
 struct Cost {
@@ -47,7 +48,7 @@ fn exporter(sandbox: &Sandbox, libvirtd: &Libvirtd) -> Result<Cost> {
         Ok(())
     };
     wait_until("the exporter answers", || scrape().map(|()| true))?;
-    measure(&process, libvirtd, scrape)
+    measure(&process, libvirtd, EXPORTER_ROUNDS, scrape)
 }
 
 /// Under the SLAs of `ballonet init`, in Apply mode.
@@ -58,7 +59,7 @@ fn agent(sandbox: &Sandbox, libvirtd: &Libvirtd) -> Result<Cost> {
     let interval = format!("--interval={INTERVAL:?}");
     let options = [&interval, "--time-scale=1", "--vcpu-overcommit=100", "--memory-overcommit=100"];
     let agent = Agent::start(sandbox, "one", &libvirtd.uri(), &Intent::Folder(folder), &options)?;
-    let cost = measure(&agent.process, libvirtd, || Ok(()))?;
+    let cost = measure(&agent.process, libvirtd, AGENT_ROUNDS, || Ok(()))?;
     let log = agent.process.log();
     for resource in ["vcpus", "memory", "vda/iops"] {
         let resizes = log.matches(&format!("\"resource\":\"{resource}\",\"from\"")).count();
@@ -68,11 +69,11 @@ fn agent(sandbox: &Sandbox, libvirtd: &Libvirtd) -> Result<Cost> {
     Ok(cost)
 }
 
-fn measure(process: &Process, libvirtd: &Libvirtd, each_interval: impl Fn() -> Result<()>) -> Result<Cost> {
+fn measure(process: &Process, libvirtd: &Libvirtd, rounds: u32, each_round: impl Fn() -> Result<()>) -> Result<Cost> {
     let pids = [process.pid(), libvirtd.process.pid()];
     let (start, before) = (Instant::now(), [cpu_time(pids[0])?, cpu_time(pids[1])?]);
-    for round in 1..=LENGTH.div_duration_f64(INTERVAL) as u32 {
-        each_interval()?;
+    for round in 1..=rounds {
+        each_round()?;
         std::thread::sleep((INTERVAL * round).saturating_sub(start.elapsed()));
     }
     let share = |i: usize| anyhow::Ok(100.0 * (cpu_time(pids[i])? - before[i]).div_duration_f64(start.elapsed()));
