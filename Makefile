@@ -1,6 +1,6 @@
 BALLONET = target/release/ballonet
 
-.PHONY: setup demo test test-node test-systemd test-xen lint generate release model papers deb bench bench-fleet
+.PHONY: setup demo test test-node test-systemd test-xen bench-postgres lint generate release model papers deb bench bench-fleet
 
 # Installs what the demo and the tests need; the README lists it.
 setup:
@@ -33,6 +33,12 @@ test-xen: setup
 	cargo build --locked --workspace
 	scripts/setup-xen.sh
 	cargo test --locked --workspace --test xen
+
+# Takes about an hour, and resumes from what it has kept in target/postgres.
+bench-postgres: setup
+	cargo build --locked --workspace
+	scripts/setup-postgres.sh
+	cargo bench --locked --workspace --profile dev --bench postgres
 
 lint:
 	cargo fmt --all --check

@@ -41,6 +41,20 @@ unpack() {
   touch "$folder/.done"
 }
 
+# unpack_system FOLDER PACKAGE...: the same, with all that they depend on.
+unpack_system() {
+  local folder=$1 packages
+  shift
+  [ ! -e "$rig/$folder/.done" ] || return 0
+  update_lists
+  # Told that nothing is installed, apt names all that these packages need.
+  mapfile -t packages < <(
+    apt-get install --simulate --no-install-recommends -o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= "$@" |
+      awk '/^Inst / { print $2 }'
+  )
+  unpack "$folder" "${packages[@]}"
+}
+
 # unpack_kernel FOLDER METAPACKAGE
 unpack_kernel() {
   local folder=$rig/$1 image packages

@@ -14,14 +14,8 @@ unpack_kernel xen/kernel linux-image-amd64
 if [ ! -e "$out/packages/.done" ]; then
   update_lists
   release=$(apt-cache depends xen-system-amd64 | sed -n 's/.*Depends: xen-utils-//p')
-  # Told that nothing is installed, apt names all that these packages need.
-  mapfile -t packages < <(
-    apt-get install --simulate --no-install-recommends -o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= \
-      "xen-hypervisor-$release-amd64" "xen-utils-$release" libvirt-daemon libvirt-daemon-driver-xen \
-      base-files bash coreutils dash findutils grep iproute2 libc-bin mount sed util-linux |
-      awk '/^Inst / { print $2 }'
-  )
-  unpack xen/packages "${packages[@]}"
+  unpack_system xen/packages "xen-hypervisor-$release-amd64" "xen-utils-$release" libvirt-daemon \
+    libvirt-daemon-driver-xen base-files bash coreutils dash findutils grep iproute2 libc-bin mount sed util-linux
 fi
 
 # stage FOLDER INIT MODULE...: adds busybox, an init and kernel modules to a root.
