@@ -199,6 +199,8 @@ impl Guest {
         let (whole, kib, nanoseconds) =
             (|n: f64| Some(n as u64), |bytes: f64| Some((bytes / KIB) as u64), |s: f64| Some((s * 1e9) as u64));
         let usable = (self.size[1] - self.used_memory).max(0.0);
+        // What a kernel keeps free however full its cache is.
+        let reserves = (self.used_memory / 4.0).min(70.0 * MIB);
         let disk = DiskStats {
             name: "vda".into(),
             reads: whole(counters.reads),
@@ -217,7 +219,7 @@ impl Guest {
             most_memory: kib(self.tier.max[1]),
             usable: kib(usable),
             total: None,
-            unused: kib((usable - self.cache).max(0.0)),
+            unused: kib((usable - self.cache).max(0.0) + reserves),
             swap_in: kib(counters.swap_in),
             swap_out: kib(counters.swap_out),
             major_faults: whole(counters.swap_in / OPERATION),

@@ -115,7 +115,7 @@ impl Cache {
         let filling = traffic.excess * FILLING.max(situation.seen.elapsed * 2.0).0;
         let most_up = (self.misses.filled + filling - room).min(room.max(128.0 * MIB));
         // Memory that not even the cache uses needs no careful steps.
-        let idle = memory.unused.filter(|_| traffic.excess == 0.0).unwrap_or(0.0);
+        let idle = if traffic.excess == 0.0 { memory.free() } else { 0.0 };
         let most_down = (room * self.boldness).max(0.7 * idle).clamp(16.0 * MIB, LONGEST_STEP_DOWN);
         (self.misses.reach(room) * worth.ln()).min(most_up).max(-most_down)
     }

@@ -123,8 +123,32 @@ impl Misses {
 }
 
 impl Memory {
-    /// Whether there is memory that not even the cache has filled.
+    /// The memory that the cache could fill, and has not. A kernel keeps its reserves unused, and counts them as used.
+    pub(super) fn free(&self) -> Amount {
+        let reserves = (self.used / 3.0).clamp(32.0 * MIB, 100.0 * MIB);
+        self.unused.map_or(0.0, |unused| (unused - reserves).max(0.0))
+    }
+
     pub(super) fn has_free(&self) -> bool {
-        self.unused.is_some_and(|unused| unused > 0.1 * self.usable + 32.0 * MIB)
+        self.free() > 0.1 * self.usable
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The figures are those of Linux 6.1 under PostgreSQL, booted with 1 GiB.
+    #[test]
+    fn a_kernels_reserves_are_not_free_memory() {
+        let has_free = |mib: [f64; 3]| {
+            let [size, usable, unused] = mib.map(|mib| mib * MIB);
+            let (used, unused) = (size - usable, Some(unused));
+            Memory { size, used, usable, unused, swap_in: None, swap_out: None, major_faults: None, is_settled: true }
+                .has_free()
+        };
+        assert!(has_free([768.0, 450.0, 225.0]));
+        assert!(!has_free([553.0, 250.0, 86.0]));
+        assert!(!has_free([553.0, 217.0, 59.0]));
     }
 }
