@@ -1,6 +1,6 @@
 //! Demand that flaps, and objectives that cannot be read or that nobody tests.
 
-use ballonet::engine::{Reading, Verdict};
+use ballonet::engine::{Reading, Sample, Verdict};
 use ballonet::units::Resource::Vcpus;
 use jiff::SignedDuration;
 
@@ -66,4 +66,15 @@ fn throughput_that_nobody_asks_for_buys_nothing() {
     assert!(story.changes().all(|change| change.to < change.from));
     assert_eq!(story.last().verdicts, [Verdict::Idle(Some(100.0))]);
     assert!(bench.vm().vcpus <= 4.0);
+}
+
+#[test]
+fn the_stall_of_a_vcpu_change_is_not_learned_as_a_queue() {
+    let reads = |latency| move |sample: &mut Sample| sample.objectives[0].1 = Reading::Value(latency);
+    let vm = Vm { vcpus: 2.0, cores: 0.25, ..Vm::default() };
+    let mut bench = Bench::new(&format!("{LATENCY}, resources: {{vcpus: {{min: 1}}}}"), vm).distorted(reads(0.015));
+    assert_eq!(bench.first_change().to, 1.0);
+    let mut bench = bench.distorted(reads(0.15));
+    bench.run(MINUTE).assert_still();
+    bench.distorted(reads(0.015)).run(HOUR).assert_still();
 }

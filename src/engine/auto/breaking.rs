@@ -66,6 +66,9 @@ pub struct Responses {
     disks: Vec<(Device, DiskTime)>,
     /// The disk waits of late, less the throttle's.
     usual: Waits,
+    /// The vCPUs in the last step.
+    #[serde(default)]
+    vcpus: Option<Amount>,
 }
 
 impl Responses {
@@ -92,7 +95,7 @@ impl Responses {
         strictest
     }
 
-    /// `None` while anything is saturated.
+    /// `None` while anything is saturated, and when the vCPUs have just changed: that stall is no queue.
     fn waits(&mut self, traffic: Traffic, situation: &Situation) -> Option<Waits> {
         let (seen, missed) = (situation.seen, traffic.missed_share());
         let (mut waits, mut unthrottled) = (Waits::default(), Waits::default());
@@ -112,7 +115,11 @@ impl Responses {
             .for_each(|(usual, wait)| situation.step.blend(usual, wait, Seconds(15.0)));
 
         let elsewhere = situation.strain_elsewhere.unwrap_or(0.0).max(0.0);
-        let cpu = seen.cpu.filter(|_| seen.fill().max(elsewhere) < SATURATED && !situation.is_thrashing)?;
+        let cpu = seen.cpu?;
+        let has_changed = self.vcpus.replace(cpu.working).is_some_and(|before| before != cpu.working);
+        if has_changed || seen.fill().max(elsewhere) >= SATURATED || situation.is_thrashing {
+            return None;
+        }
         [waits[POOLED], waits[PRIVATE]] = queue::waits(cpu.busy() / cpu.working, cpu.working);
         waits[ELSEWHERE] = elsewhere / (1.0 - elsewhere);
         Some(waits)

@@ -34,7 +34,7 @@ const BELIEFS: [(f64, f64); CAUSES] = [(1.5, 0.1), (0.0, 200.0), (0.3, 0.05), (1
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Response {
     fit: Regression<INPUTS>,
-    /// The newest first. `None` stands for a saturated step, whose backlog no formula here describes.
+    /// The newest first. `None` stands for a backlog or a stall, which no formula here describes.
     history: VecDeque<Option<Waits>>,
     /// A factor on the whole fit, which follows drift such as a change in what requests cost.
     level: f64,
