@@ -72,7 +72,7 @@ bench-exporter: setup
 	cargo build --locked --release --workspace
 	cargo bench --locked --workspace --bench exporter
 
-# Runs in real time: about half an hour for both sizes. `make bench-fleet AGENTS=5` runs one.
+# Runs in real time: a quarter of an hour and more for each size. `make bench-fleet AGENTS=5` runs one.
 AGENTS = 5 50
 bench-fleet: setup
 	cargo build --locked --release --workspace
