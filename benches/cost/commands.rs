@@ -44,11 +44,12 @@ pub fn measure() -> Result<()> {
     Ok(())
 }
 
-/// A host for libvirt's test driver.
+/// A host for libvirt's test driver. Without UUIDs, each connection would make up its own.
 fn test_host(domains: usize) -> String {
     let domain = |index| {
         format!(
             "<domain type='test'><name>{}</name><memory unit='GiB'>4</memory><vcpu>4</vcpu><os><type>hvm</type></os>
+               <uuid>1{index:031}</uuid>
                <devices><disk type='file'><source file='/{index}'/><target dev='vda'/></disk></devices>
              </domain>",
             World::name(index)

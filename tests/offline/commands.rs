@@ -14,13 +14,14 @@ const BALLOON: &str = "<memballoon model='virtio'/>";
 
 /// Writes a host of domains, each with a name, more of its definition, and its devices. Gives the option for it.
 fn connect(folder: &Folder, domains: &[(&str, &str, &str)]) -> String {
-    let domain = |(name, more, devices): &(&str, &str, &str)| {
+    // Without UUIDs, each connection would make up its own.
+    let domain = |((name, more, devices), id): (&(&str, &str, &str), u32)| {
         format!(
             "<domain type='test'><name>{name}</name><memory unit='MiB'>256</memory><vcpu>2</vcpu>{more}
-             <os><type>hvm</type></os><devices>{devices}</devices></domain>"
+             <uuid>{id:032}</uuid><os><type>hvm</type></os><devices>{devices}</devices></domain>"
         )
     };
-    let node = format!("<node>{}</node>", domains.iter().map(domain).collect::<String>());
+    let node = format!("<node>{}</node>", domains.iter().zip(1..).map(domain).collect::<String>());
     format!("--connect test://{}", folder.write("host.xml", node).display())
 }
 
