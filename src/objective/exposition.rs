@@ -1,8 +1,12 @@
 //! Picks one metric's samples out of a page in Prometheus's text format, without parsing the other lines.
 
 use std::borrow::Cow;
+use std::time::Instant;
 
 use super::Series;
+
+/// A guest writes its own page, so other work gets a turn after this many bytes, and no sample may be longer.
+const STRETCH: usize = 64 << 10;
 
 #[derive(Debug, PartialEq)]
 pub struct Line<'a> {
@@ -17,16 +21,39 @@ impl Line<'_> {
     }
 }
 
-pub fn select<'a>(page: &'a str, series: &'a Series) -> impl Iterator<Item = Result<Line<'a>, String>> {
-    let rests = page.lines().filter_map(|line| line.trim_start().strip_prefix(&series.metric));
-    rests
-        .filter(|rest| rest.starts_with(['{', ' ', '\t']))
-        .map(|rest| {
-            parse(rest).ok_or_else(|| format!("a line of {} is not in Prometheus's text format", series.metric))
-        })
-        .filter(|line| {
-            line.as_ref().ok().is_none_or(|line| series.labels.iter().all(|(name, value)| line.label(name) == value))
-        })
+/// What `take` makes of the first `most` samples of the series.
+pub async fn select<T>(
+    page: &str,
+    series: &Series,
+    most: usize,
+    until: Instant,
+    take: impl Fn(Line) -> Result<T, String>,
+) -> Result<Vec<T>, String> {
+    let (mut found, mut stretch) = (Vec::new(), 0);
+    for line in page.lines() {
+        stretch += line.len() + 1;
+        if stretch > STRETCH {
+            if Instant::now() > until {
+                return Err("the page is too much to read in time".into());
+            }
+            tokio::task::yield_now().await;
+            stretch = 0;
+        }
+        let rest = line.trim_start().strip_prefix(&series.metric);
+        let Some(rest) = rest.filter(|rest| rest.starts_with(['{', ' ', '\t'])) else { continue };
+        if line.len() > STRETCH {
+            return Err(format!("a line of {} is over {} KiB", series.metric, STRETCH >> 10));
+        }
+        let line =
+            parse(rest).ok_or_else(|| format!("a line of {} is not in Prometheus's text format", series.metric))?;
+        if series.labels.iter().all(|(name, value)| line.label(name) == value) {
+            found.push(take(line)?);
+        }
+        if found.len() == most {
+            break;
+        }
+    }
+    Ok(found)
 }
 
 fn parse(rest: &str) -> Option<Line<'_>> {
@@ -70,7 +97,7 @@ mod tests {
 
     fn values(page: &str, label: &str) -> Result<Vec<f64>, String> {
         let series = Series { metric: "m".into(), labels: [("a".into(), label.into())].into() };
-        select(page, &series).map(|line| Ok(line?.value)).collect()
+        futures::executor::block_on(select(page, &series, usize::MAX, Instant::now(), |line| Ok(line.value)))
     }
 
     #[test]

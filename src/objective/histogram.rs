@@ -62,6 +62,8 @@ impl Histogram {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn p95(counts: [f64; 3], threshold: f64) -> Result<Reading, String> {
@@ -86,5 +88,26 @@ mod tests {
     fn a_quantile_past_the_last_bucket_never_meets_the_objective() {
         assert_eq!(p95([0.0, 0.0, 9.0], 0.5), Ok(Reading::Value(1.0)));
         assert!(p95([0.0, 0.0, 9.0], 2.0).is_err());
+    }
+
+    fn any_number() -> impl Strategy<Value = f64> {
+        prop_oneof![4 => 0.0..3.0, 1 => Just(0.0), 1 => prop::num::f64::ANY]
+    }
+
+    proptest! {
+        #![proptest_config(proptest::test_runner::Config { cases: 5000, ..crate::seeded() })]
+        #[test]
+        fn any_buckets_are_refused_or_give_a_quantile_within_their_bounds(
+            buckets in prop::collection::vec((any_number(), any_number()), 0..5),
+            total in any_number(),
+        ) {
+            let highest = buckets.iter().map(|bucket| bucket.0).fold(0.0, f64::max);
+            let Ok(histogram) = Histogram::new(buckets.into_iter().chain([(f64::INFINITY, total)])) else { return Ok(()) };
+            prop_assert_eq!(histogram.requests(0.5).is_some(), histogram.0[histogram.0.len() - 1].1 > 0.0);
+            if let Ok(Reading::Value(value)) = histogram.quantile(0.95, Goal::AtMost(0.5)) {
+                // A figure that is not finite counts as unreadable.
+                prop_assert!(!value.is_finite() || value <= 2.0 * highest);
+            }
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::http::Http;
 use super::{Endpoint, Series, exposition, prometheus};
@@ -34,12 +34,13 @@ pub async fn read(http: &Http, exporter: &Exporter, deadline: Duration) -> Resul
     if endpoint.is_prometheus {
         found = prometheus::latest(http, endpoint, &METRICS, labels, deadline).await?;
     } else {
-        let now = jiff::Timestamp::now().as_duration().as_secs_f64();
+        let (now, until) = (jiff::Timestamp::now().as_duration().as_secs_f64(), Instant::now() + deadline);
         let page = http.get(endpoint, &endpoint.url, &[], deadline).await?.success()?;
         for metric in METRICS {
-            for line in exposition::select(&page, &Series { metric: metric.into(), labels: labels.clone() }).take(2) {
-                found.push((metric.to_string(), line?.value, now));
-            }
+            let series = Series { metric: metric.into(), labels: labels.clone() };
+            found.extend(
+                exposition::select(&page, &series, 2, until, |line| Ok((metric.into(), line.value, now))).await?,
+            );
         }
     }
     let of = |metric: &'static str| found.iter().filter(move |(name, ..)| name == metric);

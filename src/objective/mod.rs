@@ -112,14 +112,20 @@ impl Reader {
             }
         }
 
-        let http = &*self.http;
+        let (http, until) = (&*self.http, Instant::now() + deadline);
         let queries =
             queried.into_iter().map(|i| async move { (i, prometheus::query(http, probes[i].1, deadline).await) });
         let scrapes = scraped.into_iter().map(|(endpoint, indices)| async move {
             let page = http.get(endpoint, &endpoint.url, &[], deadline).await.and_then(http::Reply::success);
-            let points =
-                |i: usize| page.as_ref().map_err(String::clone).and_then(|page| scrape::points(page, probes[i].1));
-            indices.into_iter().map(|i| (i, Instant::now(), points(i))).collect::<Vec<_>>()
+            let (at, mut found) = (Instant::now(), Vec::new());
+            for index in indices {
+                let points = match &page {
+                    Ok(page) => scrape::points(page, probes[index].1, until).await,
+                    Err(why) => Err(why.clone()),
+                };
+                found.push((index, at, points));
+            }
+            found
         });
         let (mut measured, scrapes) = futures::join!(join_all(queries), join_all(scrapes));
 

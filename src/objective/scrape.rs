@@ -20,12 +20,12 @@ pub struct Point {
     value: f64,
 }
 
-pub fn points(page: &str, probe: &Probe) -> Result<Vec<Point>, String> {
+pub async fn points(page: &str, probe: &Probe, until: Instant) -> Result<Vec<Point>, String> {
     let (Measure::Quantile(series, _) | Measure::Rate(series) | Measure::Gauge(series)) = &probe.measure else {
         return Err("only a Prometheus takes queries".into());
     };
-    let point = |line: Result<exposition::Line, String>| {
-        let (line, mut hasher) = (line?, DefaultHasher::new());
+    let point = |line: exposition::Line| {
+        let mut hasher = DefaultHasher::new();
         line.labels.hash(&mut hasher);
         let group = match probe.measure {
             Measure::Quantile(..) => line.label("le").parse().map(f64::to_bits).map_err(|_| "a bucket has no bound")?,
@@ -37,7 +37,7 @@ pub fn points(page: &str, probe: &Probe) -> Result<Vec<Point>, String> {
         }
         Ok(Point { series: hasher.finish(), group, value: line.value })
     };
-    let points: Vec<_> = exposition::select(page, series).take(MOST_SERIES + 1).map(point).collect::<Result<_, _>>()?;
+    let points = exposition::select(page, series, MOST_SERIES + 1, until, point).await?;
     match points.len() {
         0 => Err(no_series(series)),
         1..=MOST_SERIES => Ok(points),
@@ -108,7 +108,8 @@ mod tests {
         let probe = Probe { endpoint: endpoint.into(), measure, goal: Goal::AtMost(1.0), window: Seconds(20.0) };
         let (mut history, start) = (History::default(), Instant::now());
         let read = |(i, page): (u64, &&str)| {
-            reading(&probe, history.measure(&probe, start + Duration::from_secs(10 * i), points(page, &probe)?)?)
+            let points = futures::executor::block_on(points(page, &probe, start))?;
+            reading(&probe, history.measure(&probe, start + Duration::from_secs(10 * i), points)?)
         };
         (0..).zip(pages).map(read).collect::<Vec<_>>().pop().unwrap()
     }

@@ -24,6 +24,7 @@ mod models;
 mod parsers;
 mod report;
 mod rescues;
+mod sources;
 mod state;
 mod vcpus;
 
