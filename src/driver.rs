@@ -9,6 +9,9 @@ use crate::crd::DomainId;
 use crate::engine::{Host, Note, Sample, Stats, Uuid};
 use crate::units::{Amount, Resource, Seconds};
 
+/// The UUID of Xen's Domain-0, which is counted and never resized.
+pub const HOST_DOMAIN: &str = "00000000-0000-0000-0000-000000000000";
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     #[error("the domain has stopped")]
@@ -36,9 +39,8 @@ pub struct Listed {
 }
 
 impl Listed {
-    /// Xen's Domain-0, which is counted and never resized.
     pub fn is_host(&self) -> bool {
-        self.uuid == "00000000-0000-0000-0000-000000000000"
+        self.uuid == HOST_DOMAIN
     }
 }
 

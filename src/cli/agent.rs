@@ -1,6 +1,4 @@
 use std::net::SocketAddr;
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr as UnixAddress, UnixListener};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,6 +11,7 @@ use crate::controller::agent::{Agent, Folder, Options, Source, metrics};
 use crate::controller::cluster::{self, Link, Membership};
 use crate::controller::health;
 use crate::intent::Site;
+use crate::libvirt::Claim;
 use crate::terms::Mode;
 use crate::units::Amount;
 
@@ -88,7 +87,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         }
     };
     state.create().context("give --state-dir")?;
-    let _locks = (state.lock()?, claim(&arguments.hypervisor.connect)?);
+    let _locks = (state.lock()?, Claim::on(&arguments.hypervisor.connect)?);
 
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
@@ -113,15 +112,4 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     health::serve(arguments.listen, &agent.pulse, Router::new().route("/metrics", get(render)));
     agent.run(stop).await;
     Ok(())
-}
-
-/// Keeps a second agent, with another state directory, off the same libvirt. The kernel frees the name on any exit.
-fn claim(uri: &str) -> Result<Option<UnixListener>> {
-    // Each process has test domains of its own, and each user a session of their own.
-    if uri.starts_with("test:") || uri.ends_with("/session") {
-        return Ok(None);
-    }
-    let hash = crate::stable_hash(uri.as_bytes());
-    let address = UnixAddress::from_abstract_name(format!("ballonet-agent-{hash:x}"))?;
-    UnixListener::bind_addr(&address).map(Some).with_context(|| format!("another agent is running for {uri}"))
 }

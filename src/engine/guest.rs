@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::contract::{Contract, Objective, Settings};
 use super::guard::{Guard, MemoryGuard, Need};
 use super::input::{LetGo, Note, Reading, Sample, Tick};
-use super::knob::{Knob, deadline};
+use super::knob::Knob;
 use super::ledger::Ledger;
 use super::observe::{Meter, Observation};
 use super::order::{Effect, Order};
@@ -37,9 +37,6 @@ pub struct Guest {
     pub booted_at: Option<Seconds>,
     /// Calls may have been made that this state does not know of.
     pub is_behind: bool,
-    /// Until then, a change that nobody asked for may be such a call taking effect.
-    #[serde(default)]
-    doubts_until: Seconds,
     /// This is a recording, in which other calls were made than those decided here.
     pub is_diverged: bool,
 }
@@ -105,15 +102,14 @@ impl Guest {
         reasons.extend(is_released.then_some(Reason::Released));
         let applies = !is_released && contract.is_some_and(|contract| contract.mode != Mode::Recommend);
 
-        let is_inherited = sample.note.is_some() && self.ledger.knobs.is_empty();
-        if std::mem::take(&mut self.is_behind) || is_inherited {
-            self.doubts_until = around.now + deadline(around.settings.time_scale);
+        // A guest that boots brings its vCPUs online, and fills its balloon anew.
+        if std::mem::take(&mut self.is_behind) || seen.restarted {
+            self.ledger.knobs.iter_mut().for_each(|knob| knob.doubt(around.now));
         }
-        if is_inherited {
+        if sample.note.is_some() && self.ledger.knobs.is_empty() {
             self.inherit_peaks(sample, around.now);
         }
-        let is_explained = around.now < self.doubts_until || self.is_diverged || seen.restarted || !applies;
-        self.ledger.update(sample, contract, is_explained, around.now, around.settings.time_scale);
+        self.ledger.update(sample, contract, self.is_diverged || !applies, around.now, around.settings.time_scale);
         let step = seen.elapsed * around.settings.time_scale;
         self.watched = if seen.restarted { Seconds(0.0) } else { self.watched + step };
         self.booted_at = seen.restarted.then_some(around.now).or(self.booted_at);
@@ -156,6 +152,7 @@ impl Guest {
         let index = self.ledger.knobs.iter().position(|knob| knob.resource == Resource::Memory && knob.is_taken)?;
         // A look that changes nothing is not recorded, so it must leave no trace.
         let mut wiser = self.memory.clone();
+        wiser.notice_rise(&memory, around.now);
         let need = wiser.need(&memory, sample, contract, around.now);
         let knob = &self.ledger.knobs[index];
         if knob.target() - memory.used >= (need.floor - memory.used) * 0.75 && !need.is_distress() {

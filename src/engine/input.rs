@@ -157,6 +157,9 @@ pub struct Facts {
     /// Why the balloon would free nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub fixed_memory: Option<String>,
+    /// The hypervisor passes on no memory figures, whatever driver the guest has.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hides_memory_use: bool,
     /// The guest deflates the balloon by itself when it runs out.
     #[serde(skip_serializing_if = "is_default")]
     pub autodeflate: bool,
@@ -175,6 +178,7 @@ static ORDINARY: Facts = Facts {
     online_vcpus: None,
     fixed_vcpus: None,
     fixed_memory: None,
+    hides_memory_use: false,
     autodeflate: false,
     fixed_disks: BTreeMap::new(),
     project: Vec::new(),
@@ -282,6 +286,9 @@ pub struct Note {
     /// The sizes stay when the SLA is deleted.
     #[serde(skip_serializing_if = "is_default")]
     pub keep: bool,
+    /// vCPUs that were added may be hot-removed, when they are given back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unplug: bool,
     /// The sizes before the first change, in base units. 0 is unlimited.
     pub original: BTreeMap<Resource, u64>,
     /// The highest recent demand for each resource. For memory, the largest jump in use.

@@ -9,12 +9,14 @@ const HEADWAY: Amount = 64.0 * MIB;
 /// The wait after a first failure. It doubles with each further one.
 const FIRST_RETRY: Seconds = Seconds(30.0);
 const LONGEST_RETRY: Seconds = Seconds::hours(1.0);
+/// Growth is urgent: at the usual interval, it resumes within three ticks of a mend.
+const GROWTH_RETRY: Seconds = Seconds(25.0);
 /// How long a size that somebody else set is left standing.
 pub const RESPECT: Seconds = Seconds::hours(1.0);
 
 /// A request that has made no headway for this long has failed. However fast the engine's clock runs, a guest gets ten
 /// seconds of real time.
-pub fn deadline(time_scale: f64) -> Seconds {
+fn deadline(time_scale: f64) -> Seconds {
     Seconds(60.0).max(Seconds(10.0) * time_scale)
 }
 
@@ -29,9 +31,9 @@ pub struct Knob {
     /// The size that it would have by now, where calls are not carried out.
     pub imagined: Option<Amount>,
     pub request: Option<Request>,
-    /// When a request last replaced one that was under way. That one can still show, a little later.
+    /// For a while after this, a change that nobody asked for is not put down to a person.
     #[serde(default)]
-    overtaken_at: Option<Seconds>,
+    doubted_at: Option<Seconds>,
     pub failure: Option<Failure>,
     pub respected_until: Seconds,
     /// The last change was somebody else's.
@@ -68,7 +70,7 @@ impl Knob {
             is_taken: false,
             imagined: None,
             request: None,
-            overtaken_at: None,
+            doubted_at: None,
             failure: None,
             respected_until: Seconds(0.0),
             is_foreign: false,
@@ -119,7 +121,7 @@ impl Knob {
             }
             return;
         }
-        if !is_explained && self.overtaken_at.is_none_or(|at| now - at >= deadline(time_scale)) {
+        if !is_explained && self.doubted_at.is_none_or(|at| now - at >= deadline(time_scale)) {
             (self.respected_until, self.is_foreign) = (now + RESPECT, true);
             self.imagined = None;
         }
@@ -132,9 +134,7 @@ impl Knob {
         let earlier = self.failure.as_ref().filter(|_| !request.has_made_headway);
         let wait = earlier.map_or(FIRST_RETRY, |failure| (failure.wait * 2.0).min(LONGEST_RETRY));
         let is_pressing = self.resource == Resource::Memory && request.amount < self.size;
-        // Growth is wanted urgently, so its retries stay close.
-        let delay =
-            if request.amount > self.size { (wait - FIRST_RETRY).min(Seconds::minutes(2.0)) } else { wait * 4.0 };
+        let delay = if request.amount > self.size { (wait - FIRST_RETRY).min(GROWTH_RETRY) } else { wait * 4.0 };
         self.request = None;
         self.failure = Some(Failure { asked: request.amount, error, retry_at: now + delay, wait, is_pressing });
     }
@@ -149,13 +149,20 @@ impl Knob {
         self.failure.as_ref().is_some_and(|failure| failure.is_pressing)
     }
 
+    /// Expects the size to move by itself, as when a call that was lost sight of, or replaced, still takes effect.
+    pub fn doubt(&mut self, now: Seconds) {
+        self.doubted_at = Some(now);
+    }
+
     pub fn ask(&mut self, amount: Amount, now: Seconds) {
         (self.is_taken, self.is_foreign) = (true, false);
         if let Some(failure) = &mut self.failure {
             failure.is_pressing = false;
         }
         self.note_move(self.target(), amount, now);
-        self.overtaken_at = self.request.map(|_| now).or(self.overtaken_at);
+        if self.request.is_some() {
+            self.doubt(now);
+        }
         // Calling off a shrink asks for nothing new, and proves nothing about the failure.
         self.request = (amount != self.size).then_some(Request { amount, at: now, has_made_headway: false });
     }

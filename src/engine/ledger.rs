@@ -15,6 +15,9 @@ pub struct Ledger {
     pub sla: String,
     /// That SLA leaves the sizes as they are when it is deleted.
     pub keep: bool,
+    /// That SLA lets vCPUs be hot-removed.
+    #[serde(default)]
+    unplug: bool,
     /// Which run of the domain all this is about.
     id: Option<u32>,
 }
@@ -84,12 +87,12 @@ impl Ledger {
             );
         }
         if let Some(note) = &sample.note {
-            self.adopt(note, sample);
+            self.adopt(note, sample, now);
         }
         self.knobs.retain(|knob| knob.is_taken || contract.is_some_and(|c| c.bounds(&knob.resource).is_some()));
         if let Some(contract) = contract {
             self.sla.clone_from(&contract.sla);
-            self.keep = contract.keep;
+            (self.keep, self.unplug) = (contract.keep, contract.unplug);
             for bounds in &contract.bounds {
                 self.open(&bounds.resource, sample);
             }
@@ -97,15 +100,19 @@ impl Ledger {
     }
 
     /// The note outlives the agent's own state and follows a migration, so its originals win.
-    fn adopt(&mut self, note: &Note, sample: &Sample) {
+    fn adopt(&mut self, note: &Note, sample: &Sample, now: Seconds) {
         if !self.owes_anything() {
             self.sla.clone_from(&note.sla);
-            self.keep = note.keep;
+            (self.keep, self.unplug) = (note.keep, note.unplug);
         }
         for (resource, &original) in &note.original {
+            let is_new = self.knob(resource).is_none();
             let is_possible = original > 0 || matches!(resource, Resource::Disk(..));
             if let Some(knob) = self.open(resource, sample).filter(|_| is_possible) {
                 (knob.original, knob.is_taken) = (limit_from_raw(original), true);
+                if is_new {
+                    knob.doubt(now);
+                }
             }
         }
     }
@@ -122,7 +129,8 @@ impl Ledger {
     pub fn note(&self) -> Option<Note> {
         let taken = self.knobs.iter().filter(|knob| knob.is_taken);
         let original = taken.map(|knob| (knob.resource.clone(), limit_to_raw(knob.original))).collect();
-        self.owes_anything().then(|| Note { sla: self.sla.clone(), keep: self.keep, original, ..Note::default() })
+        let (keep, unplug) = (self.keep, self.unplug);
+        self.owes_anything().then(|| Note { sla: self.sla.clone(), keep, unplug, original, ..Note::default() })
     }
 }
 

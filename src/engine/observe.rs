@@ -164,11 +164,29 @@ struct Balloon {
     last_update: Option<u64>,
     /// Figures from before this may not match the size.
     settles_at: Seconds,
-    /// The size and the use when the figures last matched.
-    settled: Option<(Amount, Amount)>,
-    /// What the size then was above the guest's own total.
     #[serde(default)]
-    overhead: Option<Amount>,
+    matched: Option<Matched>,
+}
+
+/// The last time that the guest's figures matched the size.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Matched {
+    size: Amount,
+    used: Amount,
+    /// The guest's own.
+    total: Option<Amount>,
+}
+
+impl Matched {
+    /// The least that the guest uses, by figures that may be older than the last move of the balloon.
+    fn use_by(self, report: Report, size: Amount) -> Amount {
+        let size_then = match report.total.zip(self.total) {
+            // Linux's total follows the balloon, and is as old as its other figures.
+            Some((total, before)) if total != before => self.size + total - before,
+            _ => size.min(self.size),
+        };
+        (size_then - report.usable).max(self.used).min(size)
+    }
 }
 
 impl Meter {
@@ -246,7 +264,9 @@ impl Meter {
         // The process's time includes QEMU's own threads, so it is the second choice.
         let ran = ran.filter(|_| has_each).or(rate(self.cpu_time, stats.cpu_time).map(|time| time / NANOSECONDS))?;
         // A kernel spreads work, so added vCPUs that stay silent beside busy ones are offline.
-        let proven = (*proven as f64).clamp(1.0, online);
+        // One that is taken away has to prove itself again.
+        *proven = (*proven).clamp(1, online as usize);
+        let proven = *proven as f64;
         let are_offline = has_each && sample.facts().online_vcpus.is_none() && ran + waited > 0.5 * proven;
         let is_possible = ran <= 1.5 * stats.most_vcpus.map_or(online, |most| most as f64) + 2.0;
         is_possible.then_some(Cpu { working: if are_offline { proven } else { online }, ran, waited })
@@ -307,47 +327,49 @@ impl Balloon {
 
         let from_balloon = || {
             let bytes = |kib: Option<u64>| kib.map(|kib| Kib(kib).bytes());
-            let usable = bytes(stats.usable)
-                .ok_or("the guest reports no usable memory; it needs a balloon driver, or memory.figures")?;
+            let usable = bytes(stats.usable).ok_or(match sample.facts().hides_memory_use {
+                true => "the hypervisor shows nothing of the guest's use; set memory.figures",
+                false => "the guest reports no usable memory; it needs a balloon driver, or memory.figures",
+            })?;
             let tolerated = if stats.last_update == before.last_update { Seconds(5.0) } else { Seconds(60.0) };
-            fresh((usable, bytes(stats.unused), stats.last_update), now, tolerated)
+            let report =
+                Report { usable, unused: bytes(stats.unused), total: bytes(stats.total), at: stats.last_update };
+            report.fresh(now, tolerated)
         };
-        // Prometheus may scrape only once a minute.
-        let from_inside = |inside: &Inside| fresh((inside.available, inside.free, Some(inside.at)), now, Seconds(90.0));
-        let (usable, unused, updated) =
-            from_balloon().or_else(|why| sample.inside.as_deref().map_or(Err(why), from_inside))?;
-        let updated = updated.map(|at| Seconds(at as f64));
-        let total = stats.total.filter(|_| stats.last_update.map(|at| Seconds(at as f64)) == updated);
-        let total = total.map(|kib| Kib(kib).bytes());
-        let is_settled = updated.is_none_or(|at| at >= self.settles_at);
-        let (used, usable) = match self.settled {
-            // The size and `usable` are of different ages, so their difference is off by as much as the balloon moved.
-            Some((old_size, old_use)) if !is_settled => match total.zip(self.overhead).filter(|_| size > old_size) {
-                // The guest's total is as old as `usable`. A guest that has just had to grow must not go unwatched.
-                Some((total, overhead)) => {
-                    let used = (total + overhead - usable).max(old_use).min(size);
-                    (used, size - used)
-                }
-                None => (old_use, usable + (size - old_size).max(0.0)),
-            },
-            _ if usable >= size => return Err("the guest reports more usable memory than it has"),
-            _ => (size - usable, usable),
+        let from_inside = |inside: &Inside| {
+            let report =
+                Report { usable: inside.available, unused: inside.free, total: inside.total, at: Some(inside.at) };
+            // Prometheus may scrape only once a minute.
+            report.fresh(now, Seconds(90.0))
+        };
+        let report = from_balloon().or_else(|why| sample.inside.as_deref().map_or(Err(why), from_inside))?;
+        let is_settled = report.at.is_none_or(|at| Seconds(at as f64) >= self.settles_at);
+        let used = match self.matched {
+            Some(matched) if !is_settled => matched.use_by(report, size),
+            _ if report.usable >= size => return Err("the guest reports more usable memory than it has"),
+            _ => size - report.usable,
         };
         if is_settled {
-            (self.settled, self.overhead) = (Some((size, used)), total.map(|total| size - total));
+            self.matched = Some(Matched { size, used, total: report.total });
         }
+        let (usable, unused) = (size - used, report.unused);
         Ok(Memory { size, used, usable, unused, swap_in: None, swap_out: None, major_faults: None, is_settled })
     }
 }
 
-/// Usable and unused memory, and when the guest said so.
-type Report = (Amount, Option<Amount>, Option<u64>);
+/// What the guest said of its memory, and when.
+#[derive(Clone, Copy)]
+struct Report {
+    usable: Amount,
+    unused: Option<Amount>,
+    total: Option<Amount>,
+    at: Option<u64>,
+}
 
-fn fresh(report: Report, now: Seconds, tolerated: Seconds) -> Result<Report, &'static str> {
-    if report.2.is_some_and(|at| now - Seconds(at as f64) > tolerated) {
-        Err("the guest's memory figures are stale")
-    } else {
-        Ok(report)
+impl Report {
+    fn fresh(self, now: Seconds, tolerated: Seconds) -> Result<Self, &'static str> {
+        let is_stale = self.at.is_some_and(|at| now - Seconds(at as f64) > tolerated);
+        if is_stale { Err("the guest's memory figures are stale") } else { Ok(self) }
     }
 }
 
@@ -356,18 +378,29 @@ mod tests {
     use super::*;
     use crate::units::MIB;
 
-    #[test]
-    fn use_that_rises_while_the_balloon_grows_is_seen() {
-        let mut balloon = Balloon::default();
-        let mut used = |second: u64, [size, total, usable]: [u64; 3]| {
-            let [memory, total, usable] = [size, total, usable].map(|mib| Some(mib << 10));
+    /// The use in MiB, for a size, a total and a usable amount each second.
+    fn uses<const N: usize>(samples: [[u64; 3]; N]) -> [f64; N] {
+        let (mut balloon, mut second) = (Balloon::default(), 100);
+        samples.map(|sample| {
+            second += 1;
+            let [memory, total, usable] = sample.map(|mib| Some(mib << 10));
             let stats = Stats { memory, total, usable, last_update: Some(second), ..Stats::default() };
             let tick = Tick { time: jiff::Timestamp::from_second(second as i64).unwrap(), ..Tick::default() };
             balloon.read(&tick, &Sample { stats, ..Sample::default() }).unwrap().used / MIB
-        };
-        assert_eq!(used(100, [200, 160, 60]), 140.0);
-        // Whether the guest reported before the balloon moved, or after.
-        assert_eq!(used(101, [240, 160, 40]), 160.0);
-        assert_eq!(used(102, [280, 240, 100]), 180.0);
+        })
+    }
+
+    #[test]
+    fn use_that_rises_while_the_balloon_moves_is_seen() {
+        // The second report is from before the first move, and the third from after the second.
+        assert_eq!(uses([[200, 160, 60], [240, 160, 40], [280, 240, 100]]), [140.0, 160.0, 180.0]);
+        assert_eq!(uses([[400, 360, 300], [300, 360, 300], [200, 160, 70]]), [100.0, 100.0, 130.0]);
+        // The second report is from halfway.
+        assert_eq!(uses([[400, 360, 300], [200, 260, 185]]), [100.0, 115.0]);
+    }
+
+    #[test]
+    fn a_shrink_is_not_use_where_the_guest_counts_its_balloon() {
+        assert_eq!(uses([[400, 360, 300], [300, 360, 200], [200, 360, 70]]), [100.0, 100.0, 130.0]);
     }
 }

@@ -45,7 +45,8 @@ impl Order {
         let out_of_bounds = || Some(Reason::OutOfBounds { resource: knob.resource.clone() });
         let mut reason = wish.map(|wish| wish.reason);
         let mut held_back_by = None;
-        if amount > wanted && amount > range.size {
+        let is_lifted = amount > wanted || matches!(reason, Some(Reason::Spare { .. }));
+        if is_lifted && amount > range.size {
             reason = range.min.reason.or_else(out_of_bounds);
         } else if amount < wanted && amount < range.size {
             reason = out_of_bounds();

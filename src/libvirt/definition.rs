@@ -47,6 +47,11 @@ fn number(text: Option<&str>) -> Option<u64> {
 }
 
 impl Definition {
+    /// The vCPUs that hot-remove must leave. QEMU's emulator crashes on the first hot-add after a hot-remove.
+    pub fn fixed_vcpus(&self) -> u64 {
+        if self.is_emulated { self.plugged_vcpus } else { self.boot_vcpus }
+    }
+
     pub fn parse(xml: &str) -> Result<Self, Error> {
         let document =
             roxmltree::Document::parse(xml).map_err(|error| Error::Failed(format!("the domain's XML: {error}")))?;

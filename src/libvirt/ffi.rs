@@ -42,13 +42,13 @@ unsafe fn decode(parameter: &sys::virTypedParameter) -> Option<(&str, Value<'_>)
     }
 }
 
-/// Passes on each of one domain's `domstats`.
+/// Passes on each of one domain's `domstats`. It waits its turn: with NOWAIT, another client's call at the same moment
+/// would leave out the memory and the disks.
 pub fn stats(domain: &Domain, groups: u32, mut take: impl FnMut(&str, Value)) -> Result<(), Error> {
     let (mut domains, mut records) = ([domain.as_ptr(), ptr::null_mut()], ptr::null_mut());
     // SAFETY: the list ends in a null. On success libvirt gives `count` records, which are freed once, after use.
     unsafe {
-        let flags = sys::VIR_CONNECT_GET_ALL_DOMAINS_STATS_NOWAIT;
-        let count = sys::virDomainListGetStats(domains.as_mut_ptr(), groups, &mut records, flags);
+        let count = sys::virDomainListGetStats(domains.as_mut_ptr(), groups, &mut records, 0);
         checked(count)?;
         if count > 0 && (**records).nparams > 0 {
             let parameters = slice::from_raw_parts((**records).params, (**records).nparams as usize);
@@ -57,6 +57,15 @@ pub fn stats(domain: &Domain, groups: u32, mut take: impl FnMut(&str, Value)) ->
         sys::virDomainStatsRecordListFree(records);
     }
     Ok(())
+}
+
+/// The nanoseconds that each of the first `most` vCPUs has run.
+pub fn vcpu_times(domain: &Domain, most: u16) -> Result<Vec<u64>, Error> {
+    let mut vcpus = vec![sys::virVcpuInfo { number: 0, state: 0, cpuTime: 0, cpu: 0 }; most.into()];
+    // SAFETY: there is room for `most`, and no CPU maps are asked for.
+    let count = unsafe { sys::virDomainGetVcpus(domain.as_ptr(), vcpus.as_mut_ptr(), most.into(), ptr::null_mut(), 0) };
+    checked(count)?;
+    Ok(vcpus.iter().take(count as usize).map(|vcpu| vcpu.cpuTime).collect())
 }
 
 /// Whether a long job, such as a migration, holds the domain. This call never waits for it.

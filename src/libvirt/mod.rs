@@ -1,5 +1,6 @@
 //! Reads and resizes domains through libvirt. Every call here blocks, and some can block for good.
 
+mod claim;
 mod definition;
 mod ffi;
 mod note;
@@ -15,6 +16,7 @@ use virt::connect::Connect;
 use virt::domain::Domain;
 use virt::error::ErrorNumber;
 
+pub use self::claim::Claim;
 pub use self::definition::Definition;
 use crate::crd::DomainId;
 use crate::driver::{Driver, Error, Interest, Listed, Listing, Work};
@@ -46,6 +48,8 @@ struct Memo {
     online: Option<u64>,
     /// Whether it answered, and when it was asked.
     agent: Option<(bool, Instant)>,
+    /// A counter of the guest's own, which starts again when it reboots.
+    minor_faults: Option<u64>,
     lacks_bulk_stats: bool,
 }
 
@@ -123,7 +127,15 @@ impl Libvirt {
                 None => {
                     let (definition, defined_at) =
                         (Arc::new(Definition::parse(&domain.get_xml_desc(0)?)?), Some(Instant::now()));
-                    Memo { id: listed.id, definition, defined_at, online: None, agent: None, lacks_bulk_stats: false }
+                    Memo {
+                        id: listed.id,
+                        definition,
+                        defined_at,
+                        online: None,
+                        agent: None,
+                        minor_faults: None,
+                        lacks_bulk_stats: false,
+                    }
                 }
             };
             let result = calls(&domain, &mut memo);

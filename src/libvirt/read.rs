@@ -9,7 +9,7 @@ use virt::sys;
 use super::ffi::{self, Value};
 use super::{Definition, Memo};
 use crate::driver::{Error, Interest};
-use crate::engine::{DiskStats, Facts, IoTune, Sample, Stats};
+use crate::engine::{DiskStats, Facts, IoTune, Sample, Stats, VcpuStats};
 
 /// How stale the definition of a managed domain may be, and that of any other.
 const DEFINITION_REFRESH: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(60)];
@@ -22,6 +22,8 @@ pub fn sample(domain: &Domain, memo: &mut Memo, interest: Interest, stats_period
     let is_open = interest.is_managed && unavailable.is_none();
     let mut stats = if is_open { full_stats(domain, memo)? } else { footprint(domain, &memo.definition)? };
 
+    notice_reboot(memo, &stats);
+
     let is_outdated =
         memo.defined_at.is_none_or(|at| at.elapsed() >= DEFINITION_REFRESH[usize::from(!interest.is_managed)]);
     let is_replugged = stats.vcpus != Some(memo.definition.plugged_vcpus);
@@ -33,7 +35,9 @@ pub fn sample(domain: &Domain, memo: &mut Memo, interest: Interest, stats_period
     let definition = memo.definition.clone();
     if is_open && stats.is_running() {
         let has_period = (1..=stats_period).contains(&definition.stats_period);
-        if interest.memory && !has_period && !definition.is_xen && definition.fixed_memory.is_none() {
+        // The guest's figures also show a reboot, which brings vCPUs back online.
+        if (interest.memory || interest.vcpus) && !has_period && !definition.is_xen && definition.fixed_memory.is_none()
+        {
             // Where this fails the guest's figures stay stale, which the guard reports.
             let _ = domain.set_memory_stats_period(stats_period as i32, sys::VIR_DOMAIN_AFFECT_LIVE);
             Arc::make_mut(&mut memo.definition).stats_period = stats_period;
@@ -65,6 +69,14 @@ pub fn sample(domain: &Domain, memo: &mut Memo, interest: Interest, stats_period
     })
 }
 
+/// A guest boots with all of its vCPUs online, and a new guest agent.
+fn notice_reboot(memo: &mut Memo, stats: &Stats) {
+    if stats.minor_faults.zip(memo.minor_faults).is_some_and(|(now, before)| now < before) {
+        (memo.online, memo.agent, memo.defined_at) = (memo.online.and(stats.vcpus), None, None);
+    }
+    memo.minor_faults = stats.minor_faults.or(memo.minor_faults);
+}
+
 /// Why the domain is to be left alone. A backup can last hours, and lets sizes change.
 pub fn job(domain: &Domain, definition: &Definition) -> Result<Option<String>, Error> {
     // libvirtd logs an error for each call that its driver lacks, so Xen is not asked for its control state.
@@ -83,13 +95,12 @@ pub fn job(domain: &Domain, definition: &Definition) -> Result<Option<String>, E
 fn facts(memo: &Memo) -> Facts {
     let definition = &memo.definition;
     let can_go_offline = definition.is_xen || (definition.agent == Some(true) && matches!(memo.agent, Some((true, _))));
-    // QEMU's emulator crashes on the first hot-add after a hot-remove.
-    let fixed_vcpus = if definition.is_emulated { definition.plugged_vcpus } else { definition.boot_vcpus };
     Facts {
         id: Some(memo.id),
         online_vcpus: memo.online,
-        fixed_vcpus: (!can_go_offline).then_some(fixed_vcpus),
+        fixed_vcpus: (!can_go_offline).then_some(definition.fixed_vcpus()),
         fixed_memory: definition.fixed_memory.map(String::from),
+        hides_memory_use: definition.is_xen,
         autodeflate: definition.autodeflate,
         fixed_disks: definition.fixed_disks.clone(),
         project: definition.project.clone(),
@@ -161,7 +172,11 @@ fn full_stats(domain: &Domain, memo: &mut Memo) -> Result<Stats, Error> {
             counters.unwrap_or([-1; 4]).map(|counter| counter.try_into().ok());
         DiskStats { name: device.clone(), reads, read_bytes, writes, write_bytes, ..DiskStats::default() }
     };
-    Ok(Stats { disks: memo.definition.disks.iter().map(disk).collect(), ..footprint(domain, &memo.definition)? })
+    let definition = &memo.definition;
+    // Only its run time shows whether the guest has brought a vCPU online. Xen keeps counting for those that are away.
+    let times = definition.is_xen.then(|| ffi::vcpu_times(domain, definition.most_vcpus as u16).ok()).flatten();
+    let each_vcpu = times.into_iter().flatten().map(|time| VcpuStats { time: Some(time), delay: None }).collect();
+    Ok(Stats { each_vcpu, disks: definition.disks.iter().map(disk).collect(), ..footprint(domain, definition)? })
 }
 
 pub fn balloon(domain: &Domain, definition: &Definition) -> Result<Stats, Error> {

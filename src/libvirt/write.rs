@@ -17,6 +17,7 @@ pub fn apply(domain: &Domain, memo: &mut Memo, work: &Work) -> Result<Vec<(Resou
     if let Some(why) = read::job(domain, &memo.definition)? {
         return Err(Error::Failed(why));
     }
+    let before = memo.definition.note.clone().ok().flatten();
     if let Some(note) = &work.note {
         set_note(domain, memo, note.as_ref())?;
     }
@@ -37,6 +38,11 @@ pub fn apply(domain: &Domain, memo: &mut Memo, work: &Work) -> Result<Vec<(Resou
             memo.defined_at = None;
         }
     }
+    let owes_vcpus = |note: &Note| note.original.contains_key(&Resource::Vcpus);
+    let is_let_go = work.note.as_ref().is_some_and(|note| !note.as_ref().is_some_and(owes_vcpus));
+    if is_let_go && before.is_some_and(|note| note.unplug && owes_vcpus(&note)) {
+        failed.extend(unplug_offline(domain, memo).err().map(|error| (Resource::Vcpus, error.to_string())));
+    }
     if memo.agent.is_some() && read::is_agent_due(memo) {
         read::ask_agent(domain, memo);
     }
@@ -53,11 +59,13 @@ fn set_note(domain: &Domain, memo: &mut Memo, new: Option<&Note>) -> Result<(), 
 /// The guest agent takes vCPUs on and offline, boot vCPUs too. Hot-plug only makes up what is missing.
 fn set_vcpus(domain: &Domain, memo: &mut Memo, count: u32) -> Result<(), Error> {
     read::redefine(domain, memo, false)?;
+    if memo.definition.agent == Some(true) && matches!(memo.agent, Some((false, _))) {
+        read::ask_agent(domain, memo);
+    }
     let (definition, wanted) = (memo.definition.clone(), u64::from(count));
     let has_agent = definition.agent == Some(true) && !matches!(memo.agent, Some((false, _)));
     let has_offline = memo.online.is_some_and(|online| online < definition.plugged_vcpus);
     if !has_agent && (has_offline || (definition.is_emulated && wanted < definition.plugged_vcpus)) {
-        memo.agent = None;
         return Err(Error::Failed("the guest agent does not answer".into()));
     }
     let is_added = wanted > definition.plugged_vcpus;
@@ -79,6 +87,18 @@ fn set_vcpus(domain: &Domain, memo: &mut Memo, count: u32) -> Result<(), Error> 
     }
     read::ask_agent(domain, memo);
     Ok(result.map(drop)?)
+}
+
+/// Added vCPUs that are only offline would come back with the guest's next reboot.
+fn unplug_offline(domain: &Domain, memo: &mut Memo) -> Result<(), Error> {
+    read::redefine(domain, memo, false)?;
+    let definition = &memo.definition;
+    let kept = memo.online.unwrap_or(definition.plugged_vcpus).max(definition.fixed_vcpus());
+    if kept < definition.plugged_vcpus {
+        memo.defined_at = None;
+        domain.set_vcpus_flags(kept as u32, LIVE)?;
+    }
+    Ok(())
 }
 
 /// Naming one limit zeroes the others of its group, so all are written back.

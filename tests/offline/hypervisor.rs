@@ -76,7 +76,7 @@ async fn a_driver_without_bulk_statistics_is_read_domain_by_domain() {
     let domain = |(index, name): (usize, &&str)| {
         format!(
             "<domain type='test'><name>{name}</name><uuid>00000000-0000-0000-0000-00000000000{}</uuid>
-             <memory>2097152</memory><vcpu>2</vcpu><os><type>hvm</type></os><devices>
+             <memory>2097152</memory><vcpu current='1'>2</vcpu><os><type>hvm</type></os><devices>
              <disk type='file'><source file='/{name}.img'/><target dev='vda'/></disk>
              <memballoon model='virtio'/></devices></domain>",
             index + 1
@@ -86,13 +86,15 @@ async fn a_driver_without_bulk_statistics_is_read_domain_by_domain() {
     let domains: String = names.iter().enumerate().map(domain).collect();
     let uri = format!("test://{}", folder.write("node.xml", format!("<node>{domains}</node>")).display());
     let mut agent = start(Arc::new(Libvirt::new(&uri, Duration::from_secs(15))), &folder, 0);
-    agent.tick().await;
-    agent.settle().await;
+    for _ in 0..2 {
+        agent.tick().await;
+        agent.settle().await;
+    }
     for name in names {
         let (ready, limited) = (shown(&agent, name, READY), shown(&agent, name, LIMITED));
         assert!(ready.starts_with("True"), "{ready}");
         assert_eq!(limited.matches("the driver has no disk limits").count(), 1, "{limited}");
-        let current = agent.report.lock().unwrap().slas[&format!("default/{name}")].status.current.clone();
-        assert_eq!(current.unwrap().vcpus, Some(2));
+        let status = agent.report.lock().unwrap().slas[&format!("default/{name}")].status.clone();
+        assert_eq!([status.original, status.current].map(|sizes| sizes.unwrap().vcpus), [Some(1), Some(2)]);
     }
 }

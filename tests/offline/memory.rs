@@ -1,6 +1,6 @@
 //! Guests whose memory is short, unknown or pinned.
 
-use ballonet::engine::{Facts, Stats};
+use ballonet::engine::{Facts, Inside, Stats};
 use ballonet::libvirt::Definition;
 use ballonet::units::Resource::{Memory, Vcpus};
 use ballonet::units::{GIB, MIB};
@@ -58,6 +58,30 @@ fn without_sound_figures_memory_stays_and_the_rest_is_sized() {
         assert_eq!(story.asked(&Memory), [0.0; 0]);
         assert!(bench.vm().vcpus < 8.0 && bench.vm().size(&iops()) < 4000.0);
     }
+}
+
+#[test]
+fn figures_from_inside_stand_in_for_the_balloons_and_keep_the_commit_limit_clear() {
+    let settled_size = |is_strict: bool| {
+        let spec = "resources: {memory: {min: 64Mi, figures: {source: metrics}}}";
+        let mut bench = Bench::new(spec, Vm::default()).distorted(move |sample| {
+            let (total, at) = (sample.size(&Memory).unwrap(), sample.stats.last_update.take().unwrap());
+            (sample.stats.usable, sample.stats.unused) = (None, None);
+            sample.inside = Some(Box::new(Inside {
+                at,
+                available: total - 2.0 * GIB,
+                total: Some(total),
+                commit_limit: Some(total / 2.0),
+                committed: Some(2.0 * GIB),
+                is_strict: Some(is_strict),
+                ..Inside::default()
+            }));
+        });
+        bench.run(HOUR);
+        bench.vm().memory
+    };
+    assert!((2.25 * GIB..2.75 * GIB).contains(&settled_size(false)));
+    assert!((4.5 * GIB..5.25 * GIB).contains(&settled_size(true)));
 }
 
 #[test]

@@ -1,22 +1,26 @@
-//! Random text for the parsers. Quantities and Prometheus's text format have theirs beside the code.
+//! Random text for the parsers. Quantities, Prometheus's text format and its histograms have theirs beside the code.
 
 use std::fs;
 
 use ballonet::crd::{Period, Span};
 use ballonet::intent::Manifests;
 use ballonet::libvirt::Definition;
-use ballonet::units::Seconds;
+use ballonet::record::Line;
+use ballonet::units::{GIB, Seconds};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
+use crate::bench::{Bench, EVERYTHING, LATENCY, record, sla};
 use crate::binary::{Folder, in_repository};
 
 const DOMAIN: &str = "<domain type='kvm'><memory>4194304</memory><currentMemory>2097152</currentMemory>
     <vcpu current='2'>4</vcpu><vcpus><vcpu enabled='yes' hotpluggable='yes'/></vcpus><devices>
     <disk device='disk'><target dev='vda'/><iotune><total_iops_sec>500</total_iops_sec></iotune></disk>
-    <memballoon model='virtio'><stats period='2'/></memballoon></devices></domain>";
+    <memballoon model='virtio'><stats period='2'/></memballoon></devices><metadata>
+    <note xmlns='https://ballonet.dev/xmlns/note' version='1'>{\"sla\":\"a/b\",\"original\":{\"vda/iops\":9}}</note>
+    </metadata></domain>";
 
 /// Replaces some of a text's words.
 fn mutate(text: &str, edits: &[(Index, String)]) -> String {
@@ -69,6 +73,19 @@ proptest! {
         prop_assert!(manifests.objects > 0 || !manifests.errors.is_empty());
         for error in manifests.errors {
             prop_assert!(error.line.is_some_and(|line| line as usize <= text.lines().count() + 1), "{error}\n{text}");
+        }
+    }
+
+    #[test]
+    fn a_mangled_line_is_refused_or_decided_within_the_bounds(edits in edits(), mangled in 0..3usize) {
+        let manifests = sla("web", &format!("mode: Apply, {LATENCY}, {EVERYTHING}"));
+        let mut lines = record(&manifests, &["web"], 3);
+        lines[mangled] = mutate(&lines[mangled], &edits);
+        let mut player = Bench::of(&manifests, Vec::new()).player;
+        for line in lines.iter().filter_map(|line| serde_json::from_str::<Line>(line).ok()) {
+            for change in player.play(line).unwrap().1.iter().flat_map(|decision| &decision.changes) {
+                prop_assert!(change.to >= 1.0 && change.to <= change.from.max(8.0 * GIB), "{change}");
+            }
         }
     }
 

@@ -31,6 +31,17 @@ async fn a_guest_that_runs_short_does_not_wait_for_the_tick() {
 }
 
 #[tokio::test]
+async fn a_rescue_leaves_room_for_another_such_rise() {
+    let (host, mut agent, _folder) = ballooned().await;
+    for rise in [340.0, 400.0, 800.0] {
+        host.state().vms[0].used += rise * MIB;
+        let vm = host.state().vms[0].clone();
+        assert!(vm.used < vm.memory, "{vm:?}");
+        host.watch(&mut agent).await;
+    }
+}
+
+#[tokio::test]
 async fn a_rescue_never_takes_what_somebody_else_has_just_given() {
     let (host, mut agent, _folder) = ballooned().await;
     host.state().vms[0].memory = 6.0 * GIB;

@@ -76,3 +76,15 @@ fn added_vcpus_that_stay_offline_are_neither_slack_nor_added_to() {
     story.assert_still();
     assert!(story.assert_says("VcpusOffline").starts_with("only 2 of"));
 }
+
+#[test]
+fn a_vcpu_that_once_ran_can_still_stay_offline_when_it_is_added_again() {
+    let mut bench = Bench::new(VCPUS, Vm { vcpus: 4.0, cores: 0.2, ..Vm::default() });
+    bench.run(2 * HOUR);
+    let left = bench.vm().vcpus;
+    assert!(left < 4.0);
+    (bench.vm().most_online, bench.vm().cores) = (left, 6.0);
+    let story = bench.run(HOUR);
+    assert!(story.assert_says("VcpusOffline").starts_with(&format!("only {left} of")));
+    assert_eq!(story.asked(&Vcpus).len(), 1);
+}

@@ -1,4 +1,4 @@
-//! What the agent writes to its state directory. A disk that is full, slow or read-only never stops the sizing.
+//! What the agent writes to its state directory. A disk that is full or read-only never stops the sizing.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};

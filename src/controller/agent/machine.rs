@@ -185,5 +185,5 @@ fn blank(run: &Listed) -> Sample {
 
 /// The part of a note that must be right before any change.
 fn essence(note: Option<&Note>) -> Option<impl PartialEq> {
-    note.map(|note| (&note.sla, note.keep, &note.original))
+    note.map(|note| (&note.sla, note.keep, note.unplug, &note.original))
 }

@@ -16,6 +16,7 @@ const SLA: [&str; 2] = ["sla_namespace", "sla"];
 pub const METRICS: &[(&str, &[&str], &str)] = &[
     ("ballonet_last_tick_timestamp_seconds", &[], "When the agent last decided."),
     ("ballonet_tick_interval_seconds", &[], "The time between two decisions."),
+    ("ballonet_ticks_total", &[], "Ticks begun since the agent started."),
     ("ballonet_libvirt_up", &[], "1 if the agent reaches libvirt."),
     ("ballonet_host_domains", &[], "Active domains, managed or not."),
     ("ballonet_host_capacity", &["resource"], "What the host may hand out, in vCPUs or bytes."),
@@ -69,6 +70,7 @@ pub fn render(report: &Report, hypervisor: &str, interval: Duration) -> promethe
     let is_up = condition(&report.host.conditions, READY).is_some_and(|ready| ready.status == "True");
     families.set("last_tick_timestamp_seconds", &[], report.time.as_second() as f64);
     families.set("tick_interval_seconds", &[], interval.as_secs_f64());
+    families.set("ticks_total", &[], report.ticks as f64);
     families.set("libvirt_up", &[], is_up.into());
     families.set("host_domains", &[], report.host.domains.len() as f64);
     for (resource, capacity, allocated) in &report.pools {

@@ -135,6 +135,7 @@ impl Agent {
     }
 
     pub async fn tick(&mut self) {
+        self.report.lock().unwrap().ticks += 1;
         self.read_intent();
         let listed = self.machine.list().await.map_err(|error| format!("cannot use libvirt: {error}"));
         let domains = self.troubles.note("libvirt", listed);

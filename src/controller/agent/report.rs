@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::status::{self, Facts};
 use crate::crd::{Conditions, DomainId, HypervisorStatus, LIMITED, READY, SlaStatus, condition, same_conditions};
-use crate::driver::Listing;
+use crate::driver::{HOST_DOMAIN, Listing};
 use crate::engine::{Decision, Engine, Reason, Settings, Sizing, Tick, Uuid, capacity};
 use crate::intent::Assignment;
 use crate::units::{Amount, Resource};
@@ -15,6 +15,8 @@ use crate::units::{Amount, Resource};
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub time: Timestamp,
+    /// The ticks that have begun.
+    pub ticks: u64,
     pub host: HypervisorStatus,
     /// The capacity and the allocation of the vCPUs and of memory.
     pub pools: Vec<(Resource, Amount, Amount)>,
@@ -149,7 +151,7 @@ impl Report {
                 .collect(),
             version: Some(env!("CARGO_PKG_VERSION").into()),
             domains: outcome.domains.to_vec(),
-            managed: Some(outcome.assignment.contracts.len() as i64),
+            managed: Some(outcome.assignment.contracts.keys().filter(|uuid| *uuid != HOST_DOMAIN).count() as i64),
             capacity: Some(self.pools.iter().map(|(resource, capacity, _)| (resource, *capacity)).collect()),
             allocated: Some(self.pools.iter().map(|(resource, _, allocated)| (resource, *allocated)).collect()),
             freed: Some(self.pools.iter().map(|(resource, ..)| (resource, freed(resource))).collect()),

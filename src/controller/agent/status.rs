@@ -184,7 +184,9 @@ fn objectives_met(conditions: &mut Conditions, objectives: &[ObjectiveStatus]) {
 fn limited(conditions: &mut Conditions, entry: &mut Entry, decision: &Decision, facts: &Facts) {
     let now = facts.outcome.tick.time;
     let mut limits: Vec<_> = decision.reasons.iter().filter(|reason| reason.is_limit()).collect();
-    limits.sort_by_key(|reason| !matches!(reason, Reason::HostShort { .. }));
+    // The first names the condition, which is not to change with the load.
+    let rank = |reason: &&Reason| (!matches!(reason, Reason::HostShort { .. }), reason.follows_load());
+    limits.sort_by_key(rank);
     match limits.iter().find(|reason| reason.follows_load()) {
         Some(&reason) => entry.lingering = Some((reason.clone(), now + facts.linger)),
         None => limits.extend(
@@ -195,6 +197,7 @@ fn limited(conditions: &mut Conditions, entry: &mut Entry, decision: &Decision, 
                 .map(|(reason, _)| reason),
         ),
     }
+    limits.sort_by_key(rank);
     let caps = &facts.placement.caps;
     let reason = limits.first().map(|reason| reason.code()).or(caps.first().map(|_| "Capped"));
     let uuid = facts.outcome.tick.domains[decision.domain].uuid.clone();

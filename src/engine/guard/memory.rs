@@ -60,15 +60,15 @@ impl MemoryGuard {
         if now - self.jumped_at > JUMP_HOLDS {
             self.jump *= elapsed.fade(JUMP_HALF_LIFE);
         }
-        match memory {
-            Some(memory) if !memory.is_settled => {}
-            Some(memory) => {
-                if let Some(before) = self.last_use.replace(memory.used).filter(|_| elapsed > Seconds(0.0)) {
-                    self.inherit(memory.used - before, now);
-                }
-            }
-            None => self.last_use = None,
+        if let Some(memory) = memory.filter(|_| elapsed > Seconds(0.0)) {
+            self.notice_rise(memory, now);
         }
+        self.last_use = memory.map(|memory| memory.used);
+    }
+
+    /// Counts the rise since the last tick as a jump, so that a rescue gets ahead of a guest that keeps allocating.
+    pub fn notice_rise(&mut self, memory: &Memory, now: Seconds) {
+        self.inherit(self.last_use.map_or(0.0, |before| memory.used - before), now);
     }
 
     /// Under strict overcommit an allocation fails at the commit limit, which falls with the guest's memory.

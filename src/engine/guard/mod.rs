@@ -96,7 +96,8 @@ impl Guard<'_> {
     pub fn range(&self, knob: &Knob, size: Amount, bounds: &Bounds, shrink: Shrink) -> Range {
         let resource = || knob.resource.clone();
         let (min, max) = bounds.resolve(knob.original);
-        let at_most = Reason::AtMaximum { resource: resource(), most: max, set_by: "the SLA" };
+        let is_granted_less = bounds.granted.is_some_and(|granted| granted < bounds.max.of(knob.original));
+        let at_most = at_maximum(resource(), max, if is_granted_less { "the DomainGrant" } else { "the SLA" });
         let mut range = Range {
             size,
             min: Edge { amount: min, reason: None },
@@ -224,11 +225,11 @@ impl Guard<'_> {
         }
         let most = self.sample.stats.most_memory.map_or(knob.original.max(knob.size), |most| Kib(most).bytes());
         range.cap(most, at_maximum(Resource::Memory, most, "the domain's definition"));
-        let (Some(need), Ok(memory)) = (self.need, self.seen.memory) else { return };
         if self.needs_inside && self.sample.inside.is_none() {
             range.keep(range.size, None);
             range.notice = Some(Reason::NoFigures { resource: Resource::Memory, why: "memory.figures cannot be read" });
         }
+        let (Some(need), Ok(memory)) = (self.need, self.seen.memory) else { return };
         range.floor = range.floor.max(need.floor);
         range.keep(need.floor, Some(need.reason.clone()));
         let is_resting = knob.shrunk_at.is_some_and(|at| self.now - at < BETWEEN_MEMORY_STEPS);
