@@ -1,6 +1,7 @@
 BALLONET = target/release/ballonet
 
 .PHONY: setup demo test test-node test-systemd test-xen bench-postgres lint generate release model papers deb bench bench-fleet
+.PHONY: test-kvm test-soak test-valgrind test-faults
 
 # Installs what the demo and the tests need; the README lists it.
 setup:
@@ -39,6 +40,25 @@ bench-postgres: setup
 	cargo build --locked --workspace
 	scripts/setup-postgres.sh
 	cargo bench --locked --workspace --profile dev --bench postgres
+
+# vCPU hot-remove. This fails where KVM does not work.
+test-kvm: setup
+	cargo build --locked --workspace
+	cargo test --locked --workspace --test kvm
+
+# Half an hour with domains coming and going.
+test-soak: setup
+	cargo build --locked --workspace
+	cargo test --locked --workspace --test endurance soak
+
+test-valgrind: setup
+	bash -c '. scripts/lib.sh && install_packages valgrind'
+	cargo build --locked --workspace
+	cargo test --locked --workspace --test endurance valgrind
+
+# A million ticks of random faults, on simulated guests.
+test-faults: setup
+	BALLONET_FAULT_TICKS=1000000 cargo test --locked --workspace --test offline faults::
 
 lint:
 	cargo fmt --all --check

@@ -21,6 +21,7 @@ unpack prometheus prometheus
 unpack guest-agent qemu-guest-agent
 unpack libvirt-exporter prometheus-libvirt-exporter
 if apt-cache show promtool >/dev/null 2>&1; then unpack promtool promtool; fi
+unpack faketime libfaketime
 
 if [ ! -e "$rig/guest/vmlinuz" ]; then
   flavour=linux-image-cloud-amd64

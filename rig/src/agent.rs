@@ -24,7 +24,7 @@ pub struct Agent {
 }
 
 impl Agent {
-    /// `more` are further arguments.
+    /// `more` are further arguments, which may replace the defaults or the path of the intent.
     pub fn start(sandbox: &Sandbox, name: &str, uri: &str, intent: &Intent, more: &[&str]) -> Result<Self> {
         Self::start_under(&[], sandbox, name, uri, intent, more)
     }
@@ -46,9 +46,10 @@ impl Agent {
         let [program, path, directory] = [&program, &path, &state].map(|path| path.to_string_lossy());
         let listen = format!("--listen=127.0.0.1:{port}");
         let own = [&*program, "agent", "--name", name, "--connect", uri, "--state-dir", &directory, &listen];
-        let defaults = DEFAULTS.into_iter().filter(|(flag, _)| !more.iter().any(|given| given.starts_with(flag)));
+        let defaults = DEFAULTS.into_iter().chain([(flag, &*path)]);
+        let defaults = defaults.filter(|(flag, _)| !more.iter().any(|given| given.starts_with(flag)));
         let defaults: Vec<_> = defaults.flat_map(<[_; 2]>::from).collect();
-        let command_line = [wrapper, &own, &[flag, &path], &defaults, more].concat();
+        let command_line = [wrapper, &own, &defaults, more].concat();
         let command_line: Vec<_> = command_line.into_iter().map(String::from).collect();
         let process = spawn(sandbox, name, &command_line)?;
         Ok(Self { process, state, port, name: name.into(), uri: uri.into(), command_line })

@@ -58,7 +58,7 @@ impl Libvirtd {
         let guest = self.launch(spec)?;
         guest.await_boot()?;
         if spec.has_agent {
-            wait_until("the guest agent answers", || guest.virsh("vcpucount", &["--guest"]).map(|_| true))?;
+            guest.await_agent()?;
         }
         Ok(guest)
     }
@@ -159,6 +159,19 @@ impl Guest {
                 .is_ok())
         };
         wait_until("the guest's server answers", probe)
+    }
+
+    pub fn await_agent(&self) -> Result<()> {
+        wait_until("the guest agent answers", || self.virsh("vcpucount", &["--guest"]).map(|_| true))
+    }
+
+    /// From inside, so that QEMU runs on.
+    pub fn reboot(&self) -> Result<()> {
+        self.sh("touch /run/earlier; (sleep 0.2; reboot -f) >/dev/null 2>&1 &")?;
+        wait_until("the guest has rebooted", || {
+            self.await_boot()?;
+            Ok(self.sh("test -e /run/earlier || echo new")? == "new")
+        })
     }
 
     pub fn virsh(&self, command: &str, arguments: &[&str]) -> Result<String> {

@@ -31,7 +31,7 @@ impl Intent {
 
     pub fn apply(&self, kind: &str, name: &str, spec: &Value) -> Result<()> {
         let metadata = match kind {
-            "VirtualMachineSLA" => json!({"name": name, "namespace": "ballonet"}),
+            "VirtualMachineSLA" | "VirtualMachineSLASet" => json!({"name": name, "namespace": "ballonet"}),
             _ => json!({"name": name}),
         };
         let object = json!({"apiVersion": "ballonet.dev/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec});

@@ -10,6 +10,7 @@ mod intent;
 mod libvirtd;
 mod load;
 mod prometheus;
+mod proxy;
 mod sandbox;
 pub mod usage;
 
@@ -23,9 +24,10 @@ pub use self::agent::{Agent, condition, message};
 pub use self::cluster::Cluster;
 pub use self::guest::{Guest, GuestSpec, build_initrd};
 pub use self::intent::Intent;
-pub use self::libvirtd::Libvirtd;
+pub use self::libvirtd::{Libvirtd, is_root};
 pub use self::load::Load;
 pub use self::prometheus::Prometheus;
+pub use self::proxy::{Manner, Proxy};
 pub use self::sandbox::{Process, Sandbox, free_port};
 
 /// Far beyond what any step takes, even on a busy machine.

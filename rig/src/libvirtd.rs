@@ -19,7 +19,7 @@ pub struct Libvirtd {
     name: String,
 }
 
-fn is_root() -> bool {
+pub fn is_root() -> bool {
     Path::new("/proc/self").metadata().is_ok_and(|metadata| metadata.uid() == 0)
 }
 

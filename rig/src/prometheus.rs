@@ -9,6 +9,7 @@ use crate::{Process, Sandbox, fetched, free_port, http_client, wait_until};
 
 pub struct Prometheus {
     pub url: String,
+    pub port: u16,
     pub process: Process,
 }
 
@@ -19,17 +20,18 @@ impl Prometheus {
         let config =
             json!({"global": {"scrape_interval": "1s"}, "scrape_configs": jobs.iter().map(job).collect::<Vec<_>>()});
         std::fs::write(sandbox.folder("prometheus")?.join("config.json"), config.to_string())?;
-        Self::listen(sandbox, format!("http://127.0.0.1:{}", free_port()))
+        Self::listen(sandbox, free_port())
     }
 
     /// Kills it if it runs, and starts it again.
     pub fn restart(&mut self, sandbox: &Sandbox) -> Result<()> {
         self.process.kill();
-        *self = Self::listen(sandbox, self.url.clone())?;
+        *self = Self::listen(sandbox, self.port)?;
         Ok(())
     }
 
-    fn listen(sandbox: &Sandbox, url: String) -> Result<Self> {
+    fn listen(sandbox: &Sandbox, port: u16) -> Result<Self> {
+        let url = format!("http://127.0.0.1:{port}");
         let mut command = Command::new(fetched("prometheus/usr/bin/prometheus")?);
         command.args([
             "--config.file=config.json",
@@ -37,8 +39,11 @@ impl Prometheus {
             "--web.listen-address",
             url.trim_start_matches("http://"),
         ]);
-        let prometheus =
-            Self { process: sandbox.spawn("prometheus", command.current_dir(sandbox.folder("prometheus")?))?, url };
+        let prometheus = Self {
+            process: sandbox.spawn("prometheus", command.current_dir(sandbox.folder("prometheus")?))?,
+            url,
+            port,
+        };
         wait_until("Prometheus answers", || prometheus.query("1").map(|_| true))?;
         Ok(prometheus)
     }

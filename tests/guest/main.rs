@@ -3,6 +3,9 @@
 mod faults;
 mod first_hour;
 mod hosts;
+mod outages;
 mod policies;
+mod quirks;
 mod sizing;
 mod stage;
+mod ticks;

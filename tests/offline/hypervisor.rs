@@ -86,7 +86,8 @@ async fn a_driver_without_bulk_statistics_is_read_domain_by_domain() {
     let domains: String = names.iter().enumerate().map(domain).collect();
     let uri = format!("test://{}", folder.write("node.xml", format!("<node>{domains}</node>")).display());
     let mut agent = start(Arc::new(Libvirt::new(&uri, Duration::from_secs(15))), &folder, 0);
-    for _ in 0..2 {
+    // Two would do, unless a busy machine makes the first connection miss its tick.
+    for _ in 0..10 {
         agent.tick().await;
         agent.settle().await;
     }

@@ -3,7 +3,7 @@
 mod host;
 
 use anyhow::Result;
-use rig::{Agent, Intent, Sandbox, wait_until};
+use rig::{Agent, Intent, Sandbox, condition, message, wait_until};
 use serde_json::{Value, json};
 
 use crate::host::{DOM0, GUEST, Host, Size, figure};
@@ -42,6 +42,7 @@ fn a_pv_guest_is_sized_and_domain_0_is_left_alone() -> Result<()> {
     assert_eq!(dom0.mib + ORIGINAL.mib, 1280);
     let both = json!({"vcpus": dom0.vcpus + ORIGINAL.vcpus, "memory": "1.25Gi"});
     wait_until("both domains are counted", || Ok(agent.status("xen")?["allocated"] == both))?;
+    assert_eq!(agent.status("xen")?["managed"], 0);
 
     println!("a disk limit is not possible, and vCPUs follow the load all the same");
     let disks = json!([{"device": "xvda", "iops": {"min": 40, "max": 400}}]);
@@ -50,14 +51,19 @@ fn a_pv_guest_is_sized_and_domain_0_is_left_alone() -> Result<()> {
     wait_until("a vCPU is given back", || Ok(host.size(GUEST)?.vcpus == 1))?;
     let limits = agent.await_message(GUEST, "Limited", "no disk limits")?;
     assert_eq!(limits.matches("xvda").count(), 1, "{limits}");
-    host.sh("yes >/dev/null 2>&1 &")?;
+    host.sh("touch /run/no-onlining; for _ in 1 2; do yes >/dev/null 2>&1 & done")?;
     wait_until("a vCPU is added", || Ok(host.size(GUEST)?.vcpus == 2))?;
+    agent.await_message(GUEST, "Limited", "only 1 of 2 vCPUs run")?;
+    host.sh("rm /run/no-onlining")?;
+    wait_until("it counts once it is online", || Ok(!message(&agent.status(GUEST)?, "Limited").contains("only 1")))?;
+    agent.await_message(GUEST, "Limited", "needs more vcpus")?;
+    assert_eq!(condition(&agent.status(GUEST)?, "Limited")["reason"], "NoFigures");
     host.sh("killall yes")?;
 
     println!("with no figures memory does not shrink, even for a lower maximum");
     declare(json!({"vcpus": {"min": 1, "max": 1}, "memory": {"min": "192Mi", "max": "256Mi"}}))?;
     await_vcpus(&host, 1)?;
-    agent.await_message(GUEST, "Limited", "memory cannot shrink")?;
+    agent.await_message(GUEST, "Limited", "memory cannot shrink: the hypervisor shows nothing")?;
     declare(json!({"vcpus": {"min": 2, "max": 2}, "memory": {"min": "192Mi", "max": "256Mi"}}))?;
     await_vcpus(&host, 2)?;
     assert_eq!((host.size(GUEST)?.mib, host.inside()?.mib), (ORIGINAL.mib, inside.mib));
