@@ -156,13 +156,13 @@ impl Knob {
 
     pub fn ask(&mut self, amount: Amount, now: Seconds) {
         (self.is_taken, self.is_foreign) = (true, false);
+        if self.request.is_some() || self.is_pressing() {
+            self.doubt(now);
+        }
         if let Some(failure) = &mut self.failure {
             failure.is_pressing = false;
         }
         self.note_move(self.target(), amount, now);
-        if self.request.is_some() {
-            self.doubt(now);
-        }
         // Calling off a shrink asks for nothing new, and proves nothing about the failure.
         self.request = (amount != self.size).then_some(Request { amount, at: now, has_made_headway: false });
     }
@@ -187,5 +187,23 @@ impl Knob {
         let recent = self.moves.iter().flatten().rev().take_while(|&&(at, _)| now - at < period);
         let left = (most - recent.map(|(_, amount)| amount).sum::<f64>()).max(0.0);
         (left / self.resource.grain()).floor() * self.resource.grain()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_balloon_that_overshoots_as_it_is_called_off_is_nobody_elses_doing() {
+        let mut knob = Knob::new(Resource::Memory, 512.0 * MIB);
+        let see = |knob: &mut Knob, mib: f64, at: f64| knob.observe(mib * MIB, None, false, Seconds(at), 1.0);
+        knob.ask(400.0 * MIB, Seconds(0.0));
+        see(&mut knob, 480.0, 60.0);
+        assert!(knob.is_pressing());
+        knob.ask(480.0 * MIB, Seconds(60.0));
+        see(&mut knob, 470.0, 75.0);
+        see(&mut knob, 480.0, 90.0);
+        assert!(!knob.is_foreign);
     }
 }
