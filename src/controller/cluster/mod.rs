@@ -41,6 +41,8 @@ pub async fn connect(kubeconfig: Option<&Path>) -> Result<Client> {
             .map_err(|_| anyhow::anyhow!("no cluster is configured: give --kubeconfig, or set KUBECONFIG"))?,
     };
     config.connect_timeout = Some(Duration::from_secs(3));
+    // The loops try again by themselves. The client's own back-off would outlast an outage.
+    config.default_retry = false;
     Ok(Client::try_from(config)?)
 }
 
