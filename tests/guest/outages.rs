@@ -207,8 +207,9 @@ impl Site {
         await_ticks(&self.agent, 4)?;
         assert_eq!(self.guest.memory_mib()?, self.mib);
         step("+0")?;
-        self.shrinks()?;
-        within_three_ticks(&self.agent, "nothing limits it", |metrics| !metrics.holds(&self.guest, "Limited"))
+        within_three_ticks(&self.agent, "nothing limits it", |metrics| !metrics.holds(&self.guest, "Limited"))?;
+        // A shrink also waits for the guest's next report, which takes seconds however short a tick is.
+        await_memory(&self.guest, self.mib - 8)
     }
 }
 
