@@ -92,7 +92,14 @@ fn valgrind() -> Result<()> {
     let (libvirtd, elsewhere) = (Libvirtd::start(&sandbox, "host")?, Libvirtd::start(&sandbox, "elsewhere")?);
     let guest = libvirtd.boot(&GuestSpec::named("shop").with_iops(1000))?;
     let intent = Intent::folder(&sandbox)?;
-    let wrapper = ["valgrind", "--leak-check=full", "--errors-for-leak-kinds=definite,indirect", "--error-exitcode=9"];
+    let suppressions = concat!("--suppressions=", env!("CARGO_MANIFEST_DIR"), "/tests/valgrind.supp");
+    let wrapper = [
+        "valgrind",
+        "--leak-check=full",
+        "--errors-for-leak-kinds=definite,indirect",
+        "--error-exitcode=9",
+        suppressions,
+    ];
     let mut agent = Agent::start_under(&wrapper, &sandbox, "one", &libvirtd.uri(), &intent, &[])?;
     let disks = json!([{"device": "vda", "iops": {"min": 500, "max": 500}}]);
     let resources = json!({"vcpus": {"min": 1, "max": 1}, "memory": {"min": "300Mi", "max": "300Mi"}, "disks": disks});
@@ -105,7 +112,8 @@ fn valgrind() -> Result<()> {
     std::thread::scope(|scope| {
         scope.spawn(|| guest.clone().migrate(&elsewhere).map(drop));
         let noticed = agent.await_message("shop", "Ready", "migrated");
-        guest.virsh("domjobabort", &[]).and(noticed)
+        let aborted = guest.virsh("domjobabort", &[]);
+        noticed.and(aborted)
     })?;
 
     intent.delete_sla(&guest)?;

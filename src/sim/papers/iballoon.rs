@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::controllers::{AdaptivePi, Arma};
 use super::workloads::{LARGEST, TEMPLATE, on_hosts, specweb, tpc_c, tpc_w, under_traffic};
 use super::{Section, cells, mean, percent};
-use crate::engine::{CarveSettings, IBalloonSettings, Model, PolicyChoice};
+use crate::engine::{CarveSettings, IBalloonSettings, Model, PolicyChoice, Settings};
 use crate::plot::{Colour, Plot};
 use crate::sim::compare::best_fixed;
 use crate::sim::panels::panels;
@@ -245,7 +245,10 @@ pub fn cluster(seed: u64) -> Section {
         under_traffic(tiers.collect(), 10.0, 0.75 * PEAK, seed * 100 + index as u64)
     };
     let scenario = on_hosts(HOSTS, 12, 32.0, (0..4 * HOSTS).map(app).collect());
-    let (best, _) = best_fixed(&scenario, &|contender| run(&scenario, seed, contender));
+    // Sizes beyond what the hosts offer would all be cut to the same, and leave the search no slope to go down.
+    let settings = Settings { vcpu_overcommit: 100.0, memory_overcommit: 100.0, ..Settings::default() };
+    let uncut = Scenario { settings, ..scenario.clone() };
+    let (best, _) = best_fixed(&uncut, &|contender| run(&uncut, seed, contender));
     let each = |rule: fn(Size) -> Box<dyn Rule>| {
         Contender::Rules((0..scenario.tiers().count()).map(|guest| rule(best[guest % 2])).collect())
     };
