@@ -47,6 +47,7 @@ manager:
   tolerations: []
   # Serves /healthz and /readyz.
   port: 9748
+  # The memory covers some 1,000 SLAs. Add 40Mi for each further thousand.
   resources:
     requests: {cpu: 20m, memory: 64Mi}
 
