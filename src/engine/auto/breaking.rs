@@ -18,24 +18,12 @@ const CPU_SHARE: f64 = 0.9;
 const DISK_SHARE: f64 = 0.3;
 /// A factor on the waits of a tier that shares the slack with others.
 const TIER_CAUTION: f64 = std::f64::consts::SQRT_2;
-/// The logarithm of a window's waits over the fit is taken to be normal: these are standard deviations, with the chance
-/// of each. The wariness lies this far out.
-const LUCKS: [(f64, f64); 4] = [(0.5, 0.84), (1.5, 0.136), (2.5, 0.0226), (3.5, 0.0014)];
-const WARY_AT: f64 = 2.2;
 /// For a disk that shows no operations to measure.
 const USUAL_OPERATION: Amount = 32.0 * KIB;
 const DISK_PRIORS: [Prior; 2] = [Prior { weight: 0.5, strength: 0.01 }, Prior { weight: 1.0, strength: 0.1 }];
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Breaking {
-    queue: Queue,
-    wariness: f64,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-enum Queue {
-    #[default]
-    Unknown,
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Breaking {
     /// The weights of the two CPU waits, in units of their share of the slack.
     Cpu([f64; 2]),
     /// The queue that the objectives bear, for each unit of the limit.
@@ -43,19 +31,12 @@ enum Queue {
 }
 
 impl Breaking {
-    /// The loads that break a size in ordinary windows and in unlucky ones, each with its chance. A high load and bad
-    /// luck seldom come together, so to allow for both in full would buy too much.
-    pub fn loads(self, size: Amount) -> impl Iterator<Item = (Amount, f64)> {
-        let lucks = if self.wariness < 1.1 { &[(WARY_AT, 1.0)][..] } else { &LUCKS };
-        lucks.iter().map(move |&(deviations, chance)| {
-            let factor = self.wariness.max(1.0).powf(deviations / WARY_AT);
-            let fill = match self.queue {
-                Queue::Unknown => SATURATED,
-                Queue::Cpu(weights) => queue::fill_at(weights.map(|weight| weight * factor), size),
-                Queue::Disk(queue) => 1.0 - 1.0 / (1.0 + queue * size / factor),
-            };
-            (fill.min(SATURATED) * size, chance)
-        })
+    pub fn load(self, size: Amount) -> Amount {
+        let fill = match self {
+            Self::Cpu(weights) => queue::fill_at(weights, size),
+            Self::Disk(queue) => 1.0 - 1.0 / (1.0 + queue * size),
+        };
+        fill.min(SATURATED) * size
     }
 }
 
@@ -132,12 +113,9 @@ impl Responses {
         traffic: Traffic,
         situation: &Situation,
     ) -> Option<Breaking> {
-        let Sensitivity { weights, wariness, .. } = *sensitivity;
+        let weights = sensitivity.weights;
         let Resource::Disk(device, throttle) = resource else {
-            return Some(Breaking {
-                queue: Queue::Cpu([POOLED, PRIVATE].map(|wait| weights[wait] / CPU_SHARE)),
-                wariness,
-            });
+            return Some(Breaking::Cpu([POOLED, PRIVATE].map(|wait| weights[wait] / CPU_SHARE)));
         };
         let disk = situation.seen.disk(device)?;
         let [others, misses] = operations(disk, traffic);
@@ -148,7 +126,7 @@ impl Responses {
             (Throttle::Bytes, _) => USUAL_OPERATION,
         };
         let burstiness = entry(&mut self.disks, device, DiskTime::default).burstiness();
-        Some(Breaking { queue: Queue::Disk(bearable_delay / size / burstiness), wariness })
+        Some(Breaking::Disk(bearable_delay / size / burstiness))
     }
 }
 

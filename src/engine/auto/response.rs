@@ -50,19 +50,13 @@ pub struct Sensitivity {
     pub weights: Waits,
     /// The share of the slack that cache misses take now.
     pub lost_to_misses: f64,
-    /// The factor on all waits in an unlucky window.
-    pub wariness: f64,
 }
 
 impl Sensitivity {
     /// What satisfies two objectives.
     pub fn stricter(self, other: Self) -> Self {
         let weights = std::array::from_fn(|i| self.weights[i].max(other.weights[i]));
-        Self {
-            weights,
-            lost_to_misses: self.lost_to_misses.max(other.lost_to_misses),
-            wariness: self.wariness.max(other.wariness),
-        }
+        Self { weights, lost_to_misses: self.lost_to_misses.max(other.lost_to_misses) }
     }
 
     /// With no objective, requests may take about twice their unloaded time.
@@ -83,7 +77,6 @@ impl Sensitivity {
         Self {
             weights: weights.map(|weight| margin * weight / slack(taken + misses)),
             lost_to_misses: misses / slack(taken),
-            wariness: 1.0,
         }
     }
 }
@@ -161,7 +154,6 @@ impl Response {
 
     /// `usual` are the disk waits that there would be without a throttle, and `caution` is a factor on the margin.
     pub fn sensitivity(&self, usual: &Waits, caution: f64) -> Sensitivity {
-        let fitted = Sensitivity::new(self.base(), self.weights(), 1.0 / self.level, MARGIN * caution, usual);
-        Sensitivity { wariness: self.wariness, ..fitted }
+        Sensitivity::new(self.base(), self.weights(), 1.0 / self.level, MARGIN * self.wariness * caution, usual)
     }
 }

@@ -54,7 +54,7 @@ impl Sizer {
         };
         Self {
             forecast: Forecast::new(hum),
-            breaking: Breaking::default(),
+            breaking: Breaking::Cpu([0.0; 2]),
             average_use: 0.0,
             enough: UNLIMITED,
             steadiness: Steadiness::default(),
@@ -78,10 +78,7 @@ impl Sizer {
 
     /// The chance of a miss before the next decision.
     pub fn risk_at(&self, size: Amount, shared: &Table) -> f64 {
-        if size >= self.enough {
-            return 0.0;
-        }
-        self.breaking.loads(size).map(|(load, chance)| chance * self.forecast.risk(load, shared)).sum()
+        if size >= self.enough { 0.0 } else { self.forecast.risk(self.breaking.load(size), shared) }
     }
 
     /// `least` is what a trial has shown the guest to need.
