@@ -68,14 +68,6 @@ pub fn vcpu_times(domain: &Domain, most: u16) -> Result<Vec<u64>, Error> {
     Ok(vcpus.iter().take(count as usize).map(|vcpu| vcpu.cpuTime).collect())
 }
 
-/// Whether a long job, such as a migration, holds the domain. This call never waits for it.
-pub fn has_job(domain: &Domain) -> Result<bool, Error> {
-    let mut info = sys::virDomainControlInfo { state: 0, details: 0, stateTime: 0 };
-    // SAFETY: libvirt only writes to `info`.
-    checked(unsafe { sys::virDomainGetControlInfo(domain.as_ptr(), &mut info, 0) })?;
-    Ok(info.state == sys::VIR_DOMAIN_CONTROL_JOB)
-}
-
 /// What kind of job runs. A job that has just ended has no parameters, which `virt` takes for a `Vec`.
 pub fn job_operation(domain: &Domain) -> Result<Option<u64>, Error> {
     let (mut kind, mut parameters, mut count) = (0, ptr::null_mut(), 0);

@@ -79,17 +79,17 @@ fn notice_reboot(memo: &mut Memo, stats: &Stats) {
 
 /// Why the domain is to be left alone. A backup can last hours, and lets sizes change.
 pub fn job(domain: &Domain, definition: &Definition) -> Result<Option<String>, Error> {
-    // libvirtd logs an error for each call that its driver lacks, so Xen is not asked for its control state.
+    // libvirtd logs an error for each call that its driver lacks, so Xen is not asked for its job's statistics.
     let has_job = if definition.is_xen {
         domain.get_job_info()?.r#type != sys::VIR_DOMAIN_JOB_NONE as i32
     } else {
-        match ffi::has_job(domain) {
+        // The control state is no help: it reads "ok" for most of a migration.
+        match ffi::job_operation(domain) {
             Err(Error::Unsupported(_)) => false,
-            other => other?,
+            other => other?.is_some_and(|operation| operation != u64::from(sys::VIR_DOMAIN_JOB_OPERATION_BACKUP)),
         }
     };
-    let is_backup = || ffi::job_operation(domain) == Ok(Some(sys::VIR_DOMAIN_JOB_OPERATION_BACKUP.into()));
-    Ok((has_job && (definition.is_xen || !is_backup())).then(|| "it is being migrated or saved".into()))
+    Ok(has_job.then(|| "it is being migrated or saved".into()))
 }
 
 fn facts(memo: &Memo) -> Facts {

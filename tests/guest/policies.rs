@@ -16,7 +16,9 @@ fn iballoon_explores_and_carve_rents_and_releases() -> Result<()> {
     intent.apply("MetricSource", "app", &json!({"scrape": {"url": guest.url("/metrics")}}))?;
     let resources = json!({"vcpus": {"min": 1, "max": 2}, "memory": {"min": "256Mi"}});
     let declare = |policy: &str, settings: &str, values| {
-        intent.sla(&guest, json!({"policy": policy, settings: values, "objectives": latency(), "resources": resources}))
+        let mut spec = json!({"policy": policy, settings: values, "objectives": latency(), "resources": resources});
+        spec["penaltyPerHour"] = json!(9);
+        intent.sla(&guest, spec)
     };
     load.set(8.0, "cpu=5");
 
@@ -27,8 +29,8 @@ fn iballoon_explores_and_carve_rents_and_releases() -> Result<()> {
     intent.delete_sla(&guest)?;
     await_original_size(&guest)?;
 
-    // The default model cannot tell what nothing is worth more finely than this.
-    intent.apply("ResourcePrice", "default", &json!({"perHour": {"vcpu": 0.1, "memoryGiB": 0.2}}))?;
+    // Memory is dear enough to outweigh the default model's error.
+    intent.apply("ResourcePrice", "default", &json!({"perHour": {"vcpu": 0.1, "memoryGiB": 10}}))?;
     declare("Carve", "carve", json!({"unit": "128Mi"}))?;
     wait_until("Carve releases a vCPU", || Ok(guest.online_vcpus()? == 1))?;
     await_memory_under(&guest, 400)?;
