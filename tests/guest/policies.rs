@@ -14,10 +14,12 @@ fn iballoon_explores_and_carve_rents_and_releases() -> Result<()> {
     let (intent, load) = (Intent::folder(&sandbox)?, Load::on(&guest));
     let agent = Agent::start(&sandbox, "one", &libvirtd.uri(), &intent, &[])?;
     intent.apply("MetricSource", "app", &json!({"scrape": {"url": guest.url("/metrics")}}))?;
+    // Memory is dear enough to outweigh the error of Carve's default model.
+    intent.apply("ResourcePrice", "dear", &json!({"perHour": {"vcpu": 0.1, "memoryGiB": 10}}))?;
     let resources = json!({"vcpus": {"min": 1, "max": 2}, "memory": {"min": "256Mi"}});
     let declare = |policy: &str, settings: &str, values| {
         let mut spec = json!({"policy": policy, settings: values, "objectives": latency(), "resources": resources});
-        spec["penaltyPerHour"] = json!(9);
+        (spec["price"], spec["penaltyPerHour"]) = (json!("dear"), json!(6));
         intent.sla(&guest, spec)
     };
     load.set(8.0, "cpu=5");
@@ -29,8 +31,6 @@ fn iballoon_explores_and_carve_rents_and_releases() -> Result<()> {
     intent.delete_sla(&guest)?;
     await_original_size(&guest)?;
 
-    // Memory is dear enough to outweigh the default model's error.
-    intent.apply("ResourcePrice", "default", &json!({"perHour": {"vcpu": 0.1, "memoryGiB": 10}}))?;
     declare("Carve", "carve", json!({"unit": "128Mi"}))?;
     wait_until("Carve releases a vCPU", || Ok(guest.online_vcpus()? == 1))?;
     await_memory_under(&guest, 400)?;
