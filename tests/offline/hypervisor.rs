@@ -86,10 +86,16 @@ async fn a_driver_without_bulk_statistics_is_read_domain_by_domain() {
     let domains: String = names.iter().enumerate().map(domain).collect();
     let uri = format!("test://{}", folder.write("node.xml", format!("<node>{domains}</node>")).display());
     let mut agent = start(Arc::new(Libvirt::new(&uri, Duration::from_secs(15))), &folder, 0);
-    // Two would do, unless a busy machine makes the first connection miss its tick.
-    for _ in 0..10 {
+    // This driver keeps real time, so a size shows only in a tick that comes a while after the change.
+    for _ in 0..600 {
         agent.tick().await;
         agent.settle().await;
+        let vcpus =
+            |name| agent.report.lock().unwrap().slas.get(&format!("default/{name}"))?.status.current.clone()?.vcpus;
+        if names.map(vcpus) == [Some(2); 3] {
+            break;
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
     }
     for name in names {
         let (ready, limited) = (shown(&agent, name, READY), shown(&agent, name, LIMITED));
