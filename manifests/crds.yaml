@@ -2738,7 +2738,9 @@ spec:
                 nullable: true
                 type: integer
               savingPerHour:
-                description: What resizing saves now, summed over the SLAs.
+                description: >-
+                  What resizing saves now, summed over the SLAs. It is absent if their currencies
+                  differ.
                 format: double
                 nullable: true
                 type: number

@@ -5,12 +5,9 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use crate::crd::DomainId;
+use crate::crd::{DomainId, HOST_DOMAIN};
 use crate::engine::{Host, Note, Sample, Stats, Uuid};
 use crate::units::{Amount, Resource, Seconds};
-
-/// The UUID of Xen's Domain-0, which is counted and never resized.
-pub const HOST_DOMAIN: &str = "00000000-0000-0000-0000-000000000000";
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {

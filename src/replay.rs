@@ -34,8 +34,9 @@ impl Player {
     pub fn play(&mut self, Line { mut tick, start, contracts }: Line) -> Result<(Tick, Vec<Decision>)> {
         if let Some(start) = start {
             // Once it has gone its own way, if only in what it recommends, the engine keeps to its own history.
-            let has_other_terms = self.hypervisor.is_some() && *self.contracts() != self.recorded;
-            if !self.engine.has_diverged() && !has_other_terms {
+            let has_other_terms = *self.contracts() != self.recorded;
+            let is_same_host = self.hypervisor.as_ref() == Some(&start.hypervisor);
+            if !is_same_host || !(self.engine.has_diverged() || has_other_terms) {
                 self.engine = start.engine()?;
             }
             if let Some(resolver) = &mut self.resolver {

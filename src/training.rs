@@ -6,7 +6,8 @@ use std::fmt::Write;
 use rayon::prelude::*;
 
 use crate::engine::{
-    Contracts, FEATURES, Features, Forest, Goal, Meter, Reading, Sample, Tick, Trees, Uuid, Window, request_value,
+    Contracts, FEATURES, Features, Forest, Goal, Meter, Reading, Sample, Tick, Trees, Uuid, VALUE_RANGE, Window,
+    request_value,
 };
 use crate::learner::model_tree::{Example, Linear, ModelTree, error};
 use crate::units::{Resource, Seconds};
@@ -73,7 +74,7 @@ fn fit(examples: &[(u64, Example)]) -> (ModelTree, String) {
     let those = |is_held_out: bool| {
         examples
             .iter()
-            .filter(|(group, _)| (group % HELD_OUT == 0) == is_held_out)
+            .filter(|(group, _)| crate::stable_hash(&group.to_le_bytes()).is_multiple_of(HELD_OUT) == is_held_out)
             .map(|(_, example)| example.clone())
             .collect::<Vec<_>>()
     };
@@ -84,8 +85,8 @@ fn fit(examples: &[(u64, Example)]) -> (ModelTree, String) {
         let (tree, line) = (ModelTree::fit(&training), Linear::through(&training));
         let mean = training.iter().map(|example| example.output).sum::<f64>() / training.len() as f64;
         let errors = [
-            error(&held_out, |x| tree.predict(x).clamp(0.0, 11.0)),
-            error(&held_out, |x| line.predict(x).clamp(0.0, 11.0)),
+            error(&held_out, |x| tree.predict(x).clamp(0.0, VALUE_RANGE)),
+            error(&held_out, |x| line.predict(x).clamp(0.0, VALUE_RANGE)),
             error(&held_out, |_| mean),
         ];
         format!(
@@ -104,7 +105,7 @@ fn fit(examples: &[(u64, Example)]) -> (ModelTree, String) {
 pub struct Gatherer {
     guests: HashMap<Uuid, (Meter, Window)>,
     /// By domain, resource, level of load and level of size.
-    cells: BTreeMap<(Uuid, usize, i32, i32), Cell>,
+    cells: BTreeMap<(Uuid, Resource, i32, i32), Cell>,
 }
 
 #[derive(Default)]
@@ -138,7 +139,7 @@ impl Gatherer {
                 };
                 let cell = self
                     .cells
-                    .entry((sample.uuid.clone(), Forest::index(&bounds.resource), load, level.round() as i32))
+                    .entry((sample.uuid.clone(), bounds.resource.clone(), load, level.round() as i32))
                     .or_default();
                 cell.features.extend((cell.features.len() < 12).then_some(features));
                 (cell.value, cell.count) = (cell.value + value, cell.count + 1.0);
@@ -148,11 +149,11 @@ impl Gatherer {
 
     pub fn lessons(&self) -> Lessons {
         let mut lessons = Lessons::default();
-        for ((uuid, part, load, level), below) in &self.cells {
-            if let Some(above) = self.cells.get(&(uuid.clone(), *part, *load, level + 1)) {
+        for ((uuid, resource, load, level), below) in &self.cells {
+            if let Some(above) = self.cells.get(&(uuid.clone(), resource.clone(), *load, level + 1)) {
                 let group = crate::stable_hash(format!("{uuid} {load}").as_bytes());
                 lessons.add(
-                    *part,
+                    Forest::index(resource),
                     group,
                     &below.features,
                     &above.features,
@@ -171,5 +172,24 @@ fn requests(sample: &Sample, objective: &str, goal: Goal) -> Option<(Option<f64>
     match (sample.reading(objective)?, goal) {
         (Reading::Value(latency), Goal::AtMost(target)) => counted.or(Some((None, request_value(latency / target)))),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::units::Throttle;
+
+    #[test]
+    fn two_disks_are_not_two_sizes_of_one() {
+        let examples = |devices: [&str; 2]| {
+            let cell = |(device, level): (&str, i32)| {
+                let cell = Cell { features: vec![Features::default()], value: 1.0, count: 1.0 };
+                ((Uuid::new(), Resource::Disk(device.into(), Throttle::Iops), 0, level), cell)
+            };
+            let gatherer = Gatherer { cells: devices.into_iter().zip(0..).map(cell).collect(), ..Gatherer::default() };
+            gatherer.lessons().0[2][0].len()
+        };
+        assert_eq!([examples(["vda", "vda"]), examples(["vda", "vdb"])], [1, 0]);
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use ballonet::crd::DomainId;
 use ballonet::engine::{Engine, Sample, Settings, Tick};
 use ballonet::intent::{Manifests, Resolver, Site};
-use ballonet::record::{Ring, Start};
+use ballonet::record::{Recorder, Ring, Start};
 use ballonet::sim::World;
 use ballonet::units::Seconds;
 
@@ -27,7 +27,7 @@ pub fn measure(domains: usize) -> Result<()> {
     resolver.update(Some((0..domains).map(id).collect()), world.time(), |_| None);
 
     let (mut engine, settings, contracts) = (Engine::default(), Settings::default(), &resolver.assignment().contracts);
-    let mut ring = Ring::new(folder.join("recordings"), 1 << 30);
+    let (mut ring, mut recorder) = (Ring::new(folder.join("recordings"), 1 << 30), Recorder::new(1 << 30));
     while world.now < Seconds::hours(24.0) {
         world.advance(Seconds(INTERVAL.as_secs_f64()));
         let sample = |domain| {
@@ -36,9 +36,9 @@ pub fn measure(domains: usize) -> Result<()> {
             Sample { uuid: name.clone(), name, ..sample }
         };
         let tick = Tick { time: world.time(), domains: (0..domains).map(sample).collect(), ..Tick::default() };
-        let start = ring.needs_start().then(|| Start::new("kvm-1", [].into(), &settings, &engine)).transpose()?;
+        let start = recorder.needs_start().then(|| Start::new("kvm-1", [].into(), &settings, &engine)).transpose()?;
         engine.decide(&tick, contracts, &settings);
-        ring.record(&tick, contracts, start)?;
+        ring.write(&recorder.encode(&tick, contracts, start)?)?;
     }
     drop(ring);
     println!("report on a day of {domains} VMs: {}", commands::time(&folder, "report recordings")?);

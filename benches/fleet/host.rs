@@ -6,8 +6,8 @@ use std::sync::{Arc, RwLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use ballonet::controller::agent::{Agent, Options, Source};
-use ballonet::controller::cluster::{Link, Membership, connect};
+use ballonet::controller::agent::{Agent, Link, Membership, Options, Source};
+use ballonet::controller::cluster::connect;
 use ballonet::intent::Site;
 use ballonet::record::StateDir;
 use ballonet::sim::{AppSpec, HostSpec, Moment, Scenario, Setup, Tier, World};

@@ -18,6 +18,9 @@ use crate::exporter::{Exporter, METRIC};
 use crate::traffic::{self, Load, RAMP, Traffic, WINDOW};
 
 pub const LENGTH: Seconds = Seconds(120.0);
+/// The load begins this long before midnight. It is the three minutes for which a new agent only watches, which are a
+/// twentieth of this day and a 480th of a real one.
+const LEAD_IN: Seconds = Seconds(6.0);
 /// At this scale the interval and the window are the defaults, 15 seconds and a minute.
 const TIME_SCALE: f64 = 30.0;
 const INTERVAL: Seconds = Seconds(0.5);
@@ -25,6 +28,7 @@ const INTERVAL: Seconds = Seconds(0.5);
 /// The shape of the simulator's `daily`: lowest at three, highest at fifteen, and a spike to the peak at nine.
 fn curve(time: Seconds) -> f64 {
     const PLATEAU: Seconds = Seconds(6.0);
+    let time = time - LEAD_IN;
     let busy = (0.5 - 0.5 * (TAU * (time / LENGTH - 3.0 / 24.0)).cos()).powi(2);
     let usual = 0.12 + 0.65 * busy;
     let since = time - LENGTH * (9.0 / 24.0);
@@ -74,7 +78,8 @@ impl Day {
             Contender::Policy(policy) => (calibration.peak_size, "Apply", policy),
         };
         database.reset(size)?;
-        let traffic = Traffic::start(database, &Load { length: LENGTH, peak: calibration.peak_rate, curve, seed })?;
+        let traffic =
+            Traffic::start(database, &Load { length: LEAD_IN + LENGTH, peak: calibration.peak_rate, curve, seed })?;
         let exporter = Exporter::of(&traffic::log(database), calibration.objective.0)?;
         let (sandbox, intent) = (Sandbox::new()?, Intent::Folder(folder.join("manifests")));
         fs::create_dir(folder.join("manifests"))?;
@@ -83,7 +88,7 @@ impl Day {
         let options = format!("--interval={}s --time-scale={TIME_SCALE} --seed={seed}", INTERVAL.0);
         let options: Vec<_> = options.split(' ').collect();
         let mut agent = Agent::start(&sandbox, "bench", &database.guest.uri, &intent, &options)?;
-        let (began, served) = (traffic.began, traffic.finish()?);
+        let (began, served) = (traffic.began + LEAD_IN, traffic.finish()?);
         let process = &mut agent.process;
         ensure!(process.is_running() && process.stop()?.success(), "the agent failed: {}", process.log());
         fs::write(folder.join("agent.log"), process.log())?;
@@ -97,7 +102,7 @@ impl Day {
             let (rate, p95) = served.window(began + at);
             Some(Moment { at, size, rate, p95 })
         };
-        let steps = (WINDOW / INTERVAL) as u32..=(LENGTH / INTERVAL) as u32;
+        let steps = 1..=(LENGTH / INTERVAL) as u32;
         steps.map(moment).collect::<Option<_>>().map(Self).context("the agent recorded no size")
     }
 

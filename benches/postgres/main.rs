@@ -27,7 +27,8 @@ const RUNS: u32 = 3;
 
 fn main() -> Result<()> {
     let mut bench = Bench(None);
-    let calibration = bench.kept("calibration", |database, _| Calibration::measure(database))?;
+    let mut calibration = bench.kept("calibration", |database, _| Calibration::measure(database))?;
+    calibration.peak_size = with_room_for_writeback(&mut bench, &calibration)?;
     let Calibration { peak_rate, objective, peak_size } = calibration;
     println!("The peak is {peak_rate} a second, the objective {} s, and the peak size {peak_size}", objective.0);
 
@@ -52,6 +53,20 @@ fn main() -> Result<()> {
     ];
     println!("\nThe best fixed size is {best_size}\n\n{}", summary::table(&entries, &calibration));
     Ok(fs::write(rig::checkout().join("docs/postgres.svg"), summary::plot(&entries, &calibration))?)
+}
+
+/// Only a whole day shows the guest's writeback, so the peak size gets more IOPS while that holds the objective longer.
+fn with_room_for_writeback(bench: &mut Bench, calibration: &Calibration) -> Result<Size> {
+    const A_POINT: f64 = 0.01;
+    let mut held = |size| anyhow::Ok(bench.day(calibration, Contender::Fixed(size), 1)?.held(calibration));
+    let mut size = calibration.peak_size;
+    while let Some(larger) = size.step(2, 1)
+        && held(size)? < 1.0 - A_POINT
+        && held(larger)? > held(size)? + A_POINT
+    {
+        size = larger;
+    }
+    Ok(size)
 }
 
 /// From the peak size, takes each resource in turn down its ladder, while that lowers the first day's cost plus penalties.

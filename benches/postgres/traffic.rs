@@ -4,6 +4,7 @@
 //! while the curve is above it.
 
 use std::fmt::Write;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -15,6 +16,8 @@ use rig::{Process, run};
 use crate::database::Database;
 
 const LAYERS: u32 = 24;
+/// Apart from the log, whose lines a message would break into.
+const ERRORS: &str = "errors";
 /// The objective's window.
 pub const WINDOW: Seconds = Seconds(2.0);
 /// The time in which a spike rises, and falls.
@@ -49,6 +52,7 @@ pub struct Traffic {
     /// In seconds since 1970.
     pub began: Seconds,
     process: Process,
+    folder: PathBuf,
 }
 
 impl Traffic {
@@ -59,21 +63,24 @@ impl Traffic {
             let pgbench = database.pgbench(&format!("--rate={rate} --time={seconds} --random-seed={seed} --log"))?;
             // pgbench holds its log back unless that is a terminal, which `script` provides.
             let layer = format!("ln -sf /dev/tty pgbench_log.$BASHPID; sleep {}; exec {pgbench}", start.0);
-            writeln!(script, "({layer} >/dev/null) &")?;
+            writeln!(script, "({layer} >/dev/null 2>>{ERRORS}) &")?;
         }
         let mut command = Command::new("script");
         command.args(["--quiet", "--command", &(script + "wait"), "/dev/null"]).env("SHELL", "/bin/bash");
         let _ = std::fs::remove_file(log(database));
-        let process = database.sandbox.spawn("pgbench", command.current_dir(database.sandbox.folder("pgbench")?))?;
-        Ok(Self { began: Seconds(Timestamp::now().as_duration().as_secs_f64()), process })
+        let folder = database.sandbox.folder("pgbench")?;
+        let process = database.sandbox.spawn("pgbench", command.current_dir(&folder))?;
+        Ok(Self { began: Seconds(Timestamp::now().as_duration().as_secs_f64()), process, folder })
     }
 
     pub fn finish(mut self) -> Result<Served> {
         while self.process.is_running() {
             std::thread::sleep(Duration::from_millis(100));
         }
+        let errors = std::fs::read_to_string(self.folder.join(ERRORS))?;
+        ensure!(!errors.contains("error"), "pgbench says: {errors}");
         let log = self.process.log();
-        let lines = log.lines().filter(|line| !line.contains("random seed") && !line.trim().is_empty());
+        let lines = log.lines().filter(|line| !line.trim().is_empty());
         let parse = |line| Transaction::parse(line).with_context(|| format!("pgbench says: {line}"));
         let transactions: Vec<_> = lines.map(parse).collect::<Result<_>>()?;
         ensure!(!transactions.is_empty(), "pgbench logged nothing");
@@ -81,7 +88,7 @@ impl Traffic {
     }
 }
 
-pub fn log(database: &Database) -> std::path::PathBuf {
+pub fn log(database: &Database) -> PathBuf {
     database.sandbox.path().join("pgbench.log")
 }
 

@@ -46,6 +46,16 @@ impl Proxy {
         Ok(proxy)
     }
 
+    /// For a proxy in front of `kubectl proxy`.
+    pub fn write_kubeconfig(&self, path: &std::path::Path) -> Result<()> {
+        let config = serde_json::json!({
+            "current-context": "rig",
+            "clusters": [{"name": "rig", "cluster": {"server": self.url}}],
+            "contexts": [{"name": "rig", "context": {"cluster": "rig"}}],
+        });
+        Ok(std::fs::write(path, config.to_string())?)
+    }
+
     /// Nonsense also ends the connections that are open.
     pub fn set(&self, manner: Manner) {
         *self.shared.manner.lock().unwrap() = manner;

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 use axum::Router;
 use axum::routing::get;
 
-use super::options;
-use crate::controller::agent::{Agent, Folder, Options, Source, metrics};
-use crate::controller::cluster::{self, Link, Membership};
+use super::{daemon, options};
+use crate::controller::agent::{Agent, Folder, Link, Membership, Options, Source, metrics};
+use crate::controller::cluster;
 use crate::controller::health;
 use crate::intent::Site;
 use crate::libvirt::Claim;
@@ -53,12 +53,12 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     daemon_set: Option<String>,
     #[command(flatten)]
-    logging: options::Logging,
+    logging: daemon::Logging,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
     arguments.logging.start();
-    let stop = options::stop_signal()?;
+    let stop = daemon::stop_signal()?;
     let own_namespace = arguments.path.is_none().then(|| arguments.cluster.namespace.clone());
     let site = Site { most_mode: arguments.max_mode, own_namespace, ..arguments.identity.site()? };
     let (settings, state) = (arguments.tuning.settings(), arguments.state.dir());

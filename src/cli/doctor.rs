@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::{count, options, print};
 use crate::doctor::{self, Findings, Severity};
-use crate::intent::Manifests;
+use crate::intent::{Manifests, Site};
 
 /// Check the host, each domain and the cluster, and print the fix for all that limits ballonet. Changes nothing
 #[derive(clap::Args)]
@@ -45,8 +45,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         Some(catalog)
     };
     if let Some(catalog) = catalog {
-        doctor::slas(&mut findings, arguments.identity.site()?, catalog, domains, !arguments.manifests.is_empty())
-            .await;
+        let own_namespace = arguments.manifests.is_empty().then_some(arguments.cluster.namespace);
+        doctor::slas(&mut findings, Site { own_namespace, ..arguments.identity.site()? }, catalog, domains).await;
     }
     print(&findings)?;
     let [limits, failures] = [Severity::Limit, Severity::Failure].map(|severity| findings.count(severity));

@@ -2,7 +2,7 @@ use std::net::SocketAddr;
 
 use anyhow::Result;
 
-use super::options;
+use super::{daemon, options};
 use crate::controller::cluster;
 use crate::controller::health::{self, Pulse};
 use crate::controller::manager::{Manager, PASS_EVERY};
@@ -16,12 +16,12 @@ pub struct Arguments {
     #[arg(long, env = "BALLONET_LISTEN", default_value = "127.0.0.1:9748", value_name = "ADDRESS")]
     listen: SocketAddr,
     #[command(flatten)]
-    logging: options::Logging,
+    logging: daemon::Logging,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
     arguments.logging.start();
-    let stop = options::stop_signal()?;
+    let stop = daemon::stop_signal()?;
     let client = cluster::connect(arguments.cluster.kubeconfig.as_deref()).await?;
     let pulse = Pulse::new(PASS_EVERY);
     health::serve(arguments.listen, &pulse, axum::Router::new());

@@ -3,6 +3,7 @@
 mod agent;
 mod completions;
 mod crds;
+mod daemon;
 mod doctor;
 mod explain;
 mod export;
@@ -25,10 +26,11 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
 use crate::engine::Model;
+use crate::intent::Manifests;
 use crate::text::count;
 
 /// Right-sizes running libvirt VMs so that their SLAs hold at the least cost.
@@ -106,6 +108,13 @@ fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
 fn print(text: impl std::fmt::Display) -> Result<()> {
     use std::io::Write;
     Ok(write!(std::io::stdout().lock(), "{text}")?)
+}
+
+/// Prints the manifests' errors, and fails if there is any.
+fn check(manifests: &Manifests) -> Result<()> {
+    eprint!("{}", manifests.errors.iter().map(|error| format!("{error}\n")).collect::<String>());
+    ensure!(manifests.errors.is_empty(), "the manifests have {}", count(manifests.errors.len(), "error"));
+    Ok(())
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {

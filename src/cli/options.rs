@@ -1,13 +1,11 @@
 //! Options that several subcommands share.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use clap::{Args, ValueEnum};
-use tokio::signal::unix::{SignalKind, signal};
+use clap::Args;
 
 use crate::crd::{DomainId, Quantity, Span};
 use crate::driver::Driver;
@@ -150,56 +148,6 @@ pub struct Choice {
 pub fn find_domain<'a>(domains: &'a [DomainId], name: &str) -> Result<&'a DomainId> {
     let found = domains.iter().find(|domain| domain.name == name || domain.uuid.eq_ignore_ascii_case(name));
     found.with_context(|| format!("no running domain is {name}; compare with `virsh list`"))
-}
-
-#[derive(Args)]
-pub struct Logging {
-    /// [default: text on a terminal, json elsewhere]
-    #[arg(long, env = "BALLONET_LOG_FORMAT", value_name = "FORMAT")]
-    log_format: Option<Format>,
-    /// error, warn, info or debug
-    #[arg(long, env = "BALLONET_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
-    log_level: tracing::Level,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
-impl Logging {
-    pub fn start(&self) {
-        use tracing_subscriber::prelude::*;
-        let is_terminal = std::io::stderr().is_terminal();
-        let layer = tracing_subscriber::fmt::layer()
-            .with_writer(std::io::stderr)
-            .with_target(false)
-            .with_ansi(is_terminal)
-            .log_internal_errors(false);
-        let layer = match self.log_format.unwrap_or(if is_terminal { Format::Text } else { Format::Json }) {
-            Format::Text => layer.boxed(),
-            Format::Json => layer.json().flatten_event(true).boxed(),
-        };
-        // The libraries would repeat each failure on every retry.
-        let own = tracing_subscriber::filter::Targets::new().with_target("ballonet", self.log_level);
-        tracing_subscriber::registry().with(layer.with_filter(own)).init();
-    }
-}
-
-/// Resolves on SIGTERM or SIGINT. A second signal ends the process at once.
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let (stop, stopped) = tokio::sync::oneshot::channel();
-    tokio::spawn(async move {
-        let mut next = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
-        next().await;
-        tracing::info!("stopping");
-        let _ = stop.send(());
-        next().await;
-        std::process::exit(1);
-    });
-    Ok(async { drop(stopped.await) })
 }
 
 pub fn bytes(text: &str) -> Result<Amount, String> {

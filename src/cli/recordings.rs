@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 
-use super::{count, progress};
+use super::{check, progress};
 use crate::engine::{Decision, Engine, Settings, Tick};
 use crate::intent::Manifests;
 use crate::record::Lines;
@@ -18,10 +18,9 @@ pub fn play(
     manifests: &[PathBuf],
     mut take: impl FnMut(&str, &Player, &Tick, &[Decision]),
 ) -> Result<()> {
-    let Manifests { catalog, errors, .. } = Manifests::read(manifests, true);
-    errors.iter().for_each(|error| eprintln!("{error}"));
-    ensure!(errors.is_empty(), "the manifests have {}", count(errors.len(), "error"));
-    let catalog = (!manifests.is_empty()).then_some(catalog);
+    let read = Manifests::read(manifests, true);
+    check(&read)?;
+    let catalog = (!manifests.is_empty()).then_some(read.catalog);
     let files = paths.iter().map(|path| Lines::files(path)).collect::<Result<Vec<_>>>()?.concat();
     let length = |file: &PathBuf| weight(file) * file.metadata().map_or(0, |metadata| metadata.len());
     let bar = progress("reading", files.iter().map(length).sum());

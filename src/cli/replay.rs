@@ -1,11 +1,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{count, options};
+use super::{check, options};
 use crate::engine::{Calls, Decision, Reason, Tick};
 use crate::intent::Manifests;
 use crate::record::{Lines, StateDir};
@@ -17,14 +17,14 @@ pub struct Arguments {
     /// Manifests to decide by [default: the SLAs in the recording]
     #[arg(short = 'f', long = "filename", value_name = "PATH")]
     manifests: Vec<PathBuf>,
-    /// Start from the state in this directory, and save it there at the end
+    /// Start from the state in this directory, and save it there at the end. A recording brings its own, and does not replace one that is there
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
-    #[command(flatten)]
-    tuning: options::Tuning,
     /// Files of lines, or folders of recordings
     #[arg(value_name = "FILE", default_value = "-")]
     files: Vec<PathBuf>,
+    #[command(flatten, next_help_heading = "For lines that are not a recording, which has its own settings")]
+    tuning: options::Tuning,
 }
 
 #[derive(Serialize)]
@@ -54,10 +54,10 @@ enum Reasons<'a> {
 pub fn run(arguments: &Arguments) -> Result<()> {
     // As in the agent, a bad object fails alone.
     let manifests = (!arguments.manifests.is_empty()).then(|| Manifests::read(&arguments.manifests, true));
-    let errors =
-        manifests.as_ref().map_or(0, |manifests| manifests.errors.iter().inspect(|error| eprintln!("{error}")).count());
-    let broken = || format!("the manifests have {}", count(errors, "error"));
-    ensure!(errors == 0 || manifests.as_ref().is_some_and(|manifests| manifests.objects > 0), broken());
+    let soundness = manifests.as_ref().map_or(Ok(()), check);
+    if soundness.is_err() && manifests.as_ref().is_some_and(|manifests| manifests.objects == 0) {
+        return soundness;
+    }
 
     let state = arguments.state_dir.clone().map(StateDir);
     let _lock = state.as_ref().map(|state| state.create().and_then(|()| state.lock())).transpose()?;
@@ -67,10 +67,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         .unwrap_or_default();
     let mut player = Player::new(engine, arguments.tuning.settings(), manifests.map(|manifests| manifests.catalog));
     let played = play(&mut player, &arguments.files);
-    state.map(|state| state.save(&player.engine, true)).transpose()?;
-    played?;
-    ensure!(errors == 0, broken());
-    Ok(())
+    match state {
+        Some(state) if player.hypervisor.is_some() && state.has_state() => {
+            eprintln!("warning: a recording brings its own state, so that in {} is left as it is", state.0.display())
+        }
+        Some(state) => state.save(&player.engine, true)?,
+        None => {}
+    }
+    played.and(soundness)
 }
 
 fn play(player: &mut Player, paths: &[PathBuf]) -> Result<()> {

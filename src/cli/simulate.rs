@@ -23,7 +23,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
     /// Run the experiments of the iBalloon and CARVE papers, and write their page and plots to this folder
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["scenarios", "csv", "svg", "json", "model"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["scenarios", "csv", "svg", "json", "model", "policies", "interval", "objective", "limit", "penalty"])]
     papers: Option<PathBuf>,
     /// The policies to run
     #[arg(

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::{count, print};
+use super::{check, count, print};
 use crate::intent::Manifests;
 
 /// Check manifests without a cluster or a host. Each error has its file and line, and the exit status is 1 if there is any
@@ -18,7 +18,6 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let manifests = Manifests::read(&arguments.paths, !arguments.partial);
-    eprint!("{}", manifests.errors.iter().map(|error| format!("{error}\n")).collect::<String>());
-    ensure!(manifests.errors.is_empty(), "the manifests have {}", count(manifests.errors.len(), "error"));
+    check(&manifests)?;
     print(format_args!("{}, no errors\n", count(manifests.objects, "object")))
 }

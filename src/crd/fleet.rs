@@ -45,6 +45,7 @@ impl Selector {
         let has_uuid = |uuids: &[String]| uuids.iter().any(|uuid| uuid.eq_ignore_ascii_case(&domain.uuid));
         let is_listed = any(&self.names, &domain.name) || has_uuid(&self.uuids);
         (is_listed || (self.names.is_empty() && self.uuids.is_empty()))
+            && (domain.uuid.as_str(), domain.name.as_str()) != (super::HOST_DOMAIN, "Domain-0")
             && !(any(&self.exclude, &domain.name) || has_uuid(&self.exclude))
             && self.host_labels.iter().all(|(key, value)| host.get(key) == Some(value))
             && (self.projects.is_empty() || self.projects.iter().any(|project| domain.project.contains(project)))
@@ -236,5 +237,11 @@ mod tests {
         {
             assert!(!matches(miss), "{miss}");
         }
+    }
+
+    #[test]
+    fn xens_own_domain_is_never_selected() {
+        let domain = DomainId { name: "Domain-0".into(), uuid: crate::crd::HOST_DOMAIN.into(), ..DomainId::default() };
+        assert!(!Selector { names: vec!["*".into()], ..Selector::default() }.matches(&domain, &Labels::new()));
     }
 }

@@ -5,6 +5,9 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The UUID of Xen's Domain-0, which is counted and never resized.
+pub const HOST_DOMAIN: &str = "00000000-0000-0000-0000-000000000000";
+
 #[derive(CustomResource, Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "ballonet.dev",
@@ -48,7 +51,7 @@ pub struct HypervisorStatus {
     pub allocated: Option<super::Sizes>,
     /// What the managed domains have less than at first. Negative when they have more.
     pub freed: Option<super::Sizes>,
-    /// What resizing saves now, summed over the SLAs.
+    /// What resizing saves now, summed over the SLAs. It is absent if their currencies differ.
     pub saving_per_hour: Option<f64>,
     /// Ready says that the agent reaches libvirt. Limited says who is short of what.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

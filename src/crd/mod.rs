@@ -4,12 +4,14 @@
 
 #![expect(clippy::duplicated_attributes, reason = "it takes the printer columns of one type for duplicates")]
 
+mod conditions;
 mod controls;
 mod fleet;
 mod hypervisor;
 mod manual;
 mod names;
 mod objective;
+mod period;
 mod policy;
 mod price;
 mod problem;
@@ -22,11 +24,13 @@ mod status;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 
+pub use self::conditions::*;
 pub use self::controls::*;
 pub use self::fleet::*;
 pub use self::hypervisor::*;
 pub use self::manual::manual;
 pub use self::objective::*;
+pub use self::period::*;
 pub use self::policy::*;
 pub use self::price::*;
 pub use self::problem::{Check, Problem, Problems, parse_spec};

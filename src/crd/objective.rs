@@ -9,6 +9,8 @@ use super::names::{PLAIN_NAME, check_labels, is_identifier, is_plain_name};
 use super::{Check, Problems, Span, Threshold};
 use crate::units::Seconds;
 
+const LONGEST_QUERY: usize = 8192;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("x-kubernetes-validations" = [{
@@ -41,7 +43,7 @@ pub struct ObjectiveSpec {
     pub gauge: Option<SeriesSpec>,
     /// PromQL that gives one number. The source must be a Prometheus with allowQueries.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 8192))]
+    #[schemars(length(max = LONGEST_QUERY))]
     pub query: Option<String>,
 }
 
@@ -86,6 +88,8 @@ impl Check for ObjectiveSpec {
         let measures =
             series.iter().flatten().count() + self.query.iter().filter(|query| !query.trim().is_empty()).count();
         problems.require(measures == 1, path, "give exactly one of histogram, rate, gauge and query");
+        let is_short = self.query.as_ref().is_none_or(|query| query.chars().count() <= LONGEST_QUERY);
+        problems.require(is_short, format_args!("{path}.query"), "write at most 8,192 characters");
         for (field, metric, labels) in series.into_iter().flatten() {
             let message = "write the metric's name alone, and its labels under `labels`";
             problems.require(is_identifier(&metric.replace(':', "_")), format_args!("{path}.{field}.metric"), message);

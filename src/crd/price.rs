@@ -1,13 +1,13 @@
 //! `ResourcePrice`.
 
 use jiff::Timestamp;
-use jiff::civil::{Time, Weekday};
-use jiff::tz::TimeZone;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Check, Problems};
+use super::{Check, Day, Period, Problems, time_zone};
+
+const MOST_TARIFFS: usize = 168;
 
 /// What resources cost.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -35,7 +35,7 @@ pub struct PriceSpec {
     pub time_zone: Option<String>,
     /// Times at which all prices are multiplied. The first entry that matches counts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 168))]
+    #[schemars(length(max = MOST_TARIFFS))]
     pub schedule: Vec<Tariff>,
 }
 
@@ -74,50 +74,6 @@ pub struct Tariff {
     pub multiplier: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub enum Day {
-    Mon,
-    Tue,
-    Wed,
-    Thu,
-    Fri,
-    Sat,
-    Sun,
-}
-
-/// A period that comes back every day or every week, by a local clock.
-pub struct Period<'a> {
-    pub days: &'a [Day],
-    pub hours: Option<&'a str>,
-}
-
-impl Period<'_> {
-    pub fn ends(&self) -> Result<(Time, Time), String> {
-        let Some(hours) = self.hours else { return Ok((Time::midnight(), Time::midnight())) };
-        let time =
-            |text: &str| if text == "24:00" { Some(Time::midnight()) } else { Time::strptime("%H:%M", text).ok() };
-        let ends = hours.split_once('-').and_then(|(from, to)| time(from.trim()).zip(time(to.trim())));
-        ends.ok_or_else(|| format!("{hours} is not a range of hours, such as \"08:00-18:00\""))
-    }
-
-    pub fn contains(&self, moment: Timestamp, zone: &TimeZone) -> bool {
-        let local = zone.to_datetime(moment);
-        let begins_on =
-            |day: Weekday| self.days.is_empty() || self.days.iter().any(|&d| d as i8 == day.to_monday_zero_offset());
-        match self.ends() {
-            Ok((from, to)) if local.time() >= from => (local.time() < to || to <= from) && begins_on(local.weekday()),
-            Ok((from, to)) => to <= from && local.time() < to && begins_on(local.weekday().previous()),
-            Err(_) => false,
-        }
-    }
-}
-
-pub fn time_zone(name: Option<&str>) -> Result<TimeZone, String> {
-    name.map_or(Ok(TimeZone::UTC), |name| {
-        TimeZone::get(name).map_err(|_| format!("{name} is not an IANA time zone, such as Europe/Berlin"))
-    })
-}
-
 impl Tariff {
     fn period(&self) -> Period<'_> {
         Period { days: &self.days, hours: self.hours.as_deref() }
@@ -148,6 +104,7 @@ impl Check for PriceSpec {
             );
         }
         problems.take(format_args!("{path}.timeZone"), time_zone(self.time_zone.as_deref()));
+        problems.require(self.schedule.len() <= MOST_TARIFFS, format_args!("{path}.schedule"), "give at most 168");
         for (i, tariff) in self.schedule.iter().enumerate() {
             problems.take(format_args!("{path}.schedule[{i}].hours"), tariff.period().ends());
             problems.require(

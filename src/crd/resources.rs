@@ -10,6 +10,7 @@ use super::{Allowance, Check, Problems, Quantity, ShrinkWindow, Size};
 use crate::terms::Shrink;
 use crate::units::{Resource, Throttle};
 
+const LONGEST_DEVICE: usize = 32;
 const MOST_DISKS: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -116,7 +117,7 @@ resizable!(LimitSpec, "The lowest limit. Required.", "The highest limit. Require
 #[schemars(extend("x-kubernetes-validations" = [{"rule": "has(self.bytesPerSecond) || has(self.iops)", "message": "give bytesPerSecond, iops or both"}]))]
 pub struct DiskSpec {
     /// The disk's target, as `virsh domblklist` shows it: vda, for one.
-    #[schemars(length(min = 1, max = 32))]
+    #[schemars(length(min = 1, max = LONGEST_DEVICE))]
     pub device: String,
     /// The limit on bytes a second, such as 50Mi.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -221,7 +222,7 @@ impl Check for Resources {
             problems.require(has_limit, format_args!("{path}.disks[{i}]"), "give bytesPerSecond, iops or both");
             let device = format_args!("{path}.disks[{i}].device");
             problems.require(
-                is_plain_name(&disk.device),
+                is_plain_name(&disk.device) && disk.device.len() <= LONGEST_DEVICE,
                 device,
                 "write the target that `virsh domblklist` shows, such as vda",
             );

@@ -10,8 +10,8 @@ use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
 use super::Findings;
-use crate::controller::cluster::{Kinded, code, connect, in_time};
-use crate::crd::{DomainGrant, GROUP, MetricSource, ResourcePrice, VirtualMachineSLA, definitions};
+use crate::controller::cluster::{Kinded, code, connect, has_kubeconfig, in_time};
+use crate::crd::{DomainGrant, GROUP, Hypervisor, MetricSource, ResourcePrice, VirtualMachineSLA, definitions};
 use crate::intent::{Catalog, Kind};
 
 const INSTALL: &str = "helm upgrade --install, or: ballonet crds | kubectl apply --server-side -f -";
@@ -35,7 +35,9 @@ const RIGHTS: [(&str, &str, &str); 11] = [
 pub async fn cluster(findings: &mut Findings, kubeconfig: Option<&Path>, namespace: &str) -> Option<Catalog> {
     let client = match connect(kubeconfig).await {
         Ok(client) => client,
-        Err(error) if kubeconfig.is_some() => return fail(findings, &error, "correct --kubeconfig"),
+        Err(error) if kubeconfig.is_some() || has_kubeconfig() => {
+            return fail(findings, &error, "correct the kubeconfig");
+        }
         Err(_) => {
             findings.pass("cluster", "none is configured; give --kubeconfig to check one, or -f to check a folder");
             return None;
@@ -144,6 +146,7 @@ async fn catalog(findings: &mut Findings, client: &Client, namespace: &str) -> R
         Kinded::of::<ResourcePrice>(client),
         Kinded::of::<MetricSource>(client),
         Kinded::of::<DomainGrant>(client),
+        Kinded::of::<Hypervisor>(client),
     ] {
         let objects = kinded.list(None).await?;
         let is_old = |object: &&kube::api::DynamicObject| {

@@ -11,22 +11,27 @@ use crate::text::count;
 const DEADLINE: Duration = Duration::from_secs(3);
 const FIX: &str = "check the MetricSource's URL and credential from this host, then the metric's name and labels";
 
-/// In a folder every SLA is meant for this host; in a cluster most are not.
-pub async fn slas(findings: &mut Findings, site: Site, catalog: Catalog, domains: Vec<DomainId>, is_folder: bool) {
+pub async fn slas(findings: &mut Findings, site: Site, catalog: Catalog, domains: Vec<DomainId>) {
+    let is_folder = site.own_namespace.is_none();
     let mut resolver = Resolver::new(site, catalog);
     resolver.update(Some(domains), jiff::Timestamp::now(), |_| None);
-    if is_folder {
-        targets(findings, &resolver);
-    }
+    targets(findings, &resolver, is_folder);
     sources(findings, resolver.assignment()).await;
 }
 
-fn targets(findings: &mut Findings, resolver: &Resolver) {
+/// In a folder every SLA is meant for this host; in a cluster most are not.
+fn targets(findings: &mut Findings, resolver: &Resolver, is_folder: bool) {
     let (catalog, labels) = (resolver.catalog(), resolver.labels());
     // A Set's SLA is meant to give way to one that was written by hand.
-    for (id, placement) in resolver.assignment().placements.iter().filter(|(id, _)| catalog.slas.contains_key(*id)) {
+    let is_written = |id: &String| catalog.slas.get(id).is_some_and(|sla| !sla.is_generated);
+    for (id, placement) in resolver.assignment().placements.iter().filter(|(id, _)| is_written(id)) {
         match placement.refusal.as_ref().map(|refusal| (refusal.reason, &refusal.message)) {
-            Some((Refusal::NO_SUCH_DOMAIN, why)) => findings.limit(id, why, "start the domain, or correct the target"),
+            Some((Refusal::NO_SUCH_DOMAIN, why)) if is_folder => {
+                findings.limit(id, why, "start the domain, or correct the target")
+            }
+            Some((Refusal::NOT_GRANTED, why)) => {
+                findings.limit(id, why, "have a DomainGrant cover the domain, and list the SLA's price and sources")
+            }
             Some(("Superseded", why)) => findings.limit(id, why, "keep one SLA for each domain"),
             _ => {}
         }

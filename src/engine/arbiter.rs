@@ -7,8 +7,6 @@ use crate::units::{Amount, PerHour, Resource};
 
 /// Sizes between a guest's least and its wish at which its loss is looked up.
 const RUNGS: usize = 8;
-/// It is also looked up this far to either side of what the guest holds, where its policy knows the most.
-const NEAR: f64 = 0.018;
 /// What a guest already holds counts this much more, so that capacity does not go back and forth.
 const INCUMBENCY: f64 = 1.25;
 
@@ -21,6 +19,8 @@ pub struct Claim {
     pub least: Amount,
     /// Growth up to here only undoes ballonet's own taking.
     pub owed: Amount,
+    /// Its loss is also looked up this far to either side of what it holds, where its policy knows the most.
+    pub nuance: Amount,
 }
 
 pub struct Pool {
@@ -58,7 +58,7 @@ impl Pool {
     fn steps(&self, index: usize, claim: &Claim, loss: &impl Fn(usize, Amount) -> PerHour) -> Vec<Step> {
         let least = claim.least.min(claim.wish);
         let rung = |i| self.resource.round_up(least + (claim.wish - least) * i as f64 / RUNGS as f64);
-        let near = [1.0 - NEAR, 1.0, 1.0 + NEAR].map(|factor| self.resource.round_up(claim.held * factor));
+        let near = [-claim.nuance, 0.0, claim.nuance].map(|change| self.resource.round_up(claim.held + change));
         let mut sizes: Vec<Amount> = (1..=RUNGS).map(rung).chain(near).chain([least]).collect();
         sizes.iter_mut().for_each(|size| *size = size.clamp(least, claim.wish));
         sizes.sort_by(f64::total_cmp);
@@ -130,7 +130,7 @@ mod tests {
     }
 
     fn claim(held: Amount, wish: Amount, least: Amount) -> Claim {
-        Claim { held, wish, least, owed: 0.0 }
+        Claim { held, wish, least, owed: 0.0, nuance: 1.0 }
     }
 
     #[test]

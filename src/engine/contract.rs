@@ -28,7 +28,7 @@ pub struct Contract {
     pub currency: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub penalty: Option<PerHour>,
-    /// What the grant allows, for a penalty that is left to its default.
+    /// The most that the grant allows.
     #[serde(skip_serializing_if = "is_default")]
     pub most_penalty: Option<PerHour>,
     pub objectives: Vec<Objective>,

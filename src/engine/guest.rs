@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::POOLED;
 use super::contract::{Contract, Objective, Settings};
 use super::guard::{Guard, MemoryGuard, Need};
 use super::input::{LetGo, Note, Reading, Sample, Tick};
@@ -67,7 +68,7 @@ impl Guest {
             (self.meter, self.watched, self.footprint) = Default::default();
             self.booted_at = sample.note.is_none().then_some(now);
         }
-        for (size, resource) in self.footprint.iter_mut().zip([Resource::Vcpus, Resource::Memory]) {
+        for (size, resource) in self.footprint.iter_mut().zip(POOLED) {
             *size = sample.size(&resource).filter(|_| !sample.stats.is_off()).unwrap_or(*size);
         }
         let obstacle = match &sample.unavailable {
@@ -297,7 +298,7 @@ impl Guest {
 
     /// The list price of the whole VM. A disk without a limit costs as much as its SLA's maximum, if it can take one.
     fn price(&self, contract: &Contract, sample: &Sample, size_of: impl Fn(&Knob) -> Amount) -> PerHour {
-        let unmanaged = [Resource::Vcpus, Resource::Memory].into_iter().zip(self.footprint);
+        let unmanaged = POOLED.into_iter().zip(self.footprint);
         let unmanaged = unmanaged.filter(|(resource, _)| self.ledger.knob(resource).is_none());
         let is_priced = |knob: &&Knob| match &knob.resource {
             Resource::Disk(device, _) => !sample.facts().fixed_disks.contains_key(device),

@@ -26,8 +26,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use self::arbiter::{Claim, Pool};
-pub use self::carve::{CarveSettings, FEATURES, Features, Forest, STAGES, Trees, Window, request_value};
+pub use self::carve::{CarveSettings, FEATURES, Features, Forest, STAGES, Trees, VALUE_RANGE, Window, request_value};
 pub use self::contract::{Bounds, Contract, Contracts, Figures, Goal, Limit, Objective, Prices, Settings};
+pub use self::guard::{HEADROOM, HEADROOM_SHARE_OF_USE};
 use self::guest::{Guest, Plan, Surroundings};
 pub use self::iballoon::IBalloonSettings;
 pub use self::input::{Facts, Host, Inside, IoTune, LetGo, Note, Reading, Sample, Tick, Uuid};
@@ -44,7 +45,7 @@ pub use self::verdict::Verdict;
 use crate::units::{Amount, PerHour, Resource, Seconds};
 
 /// The resources that a host has only so much of.
-const POOLED: [Resource; 2] = [Resource::Vcpus, Resource::Memory];
+pub const POOLED: [Resource; 2] = [Resource::Vcpus, Resource::Memory];
 /// What was learned of this many stopped domains is kept, in case they start again.
 const MOST_ABSENT: usize = 64;
 /// The host's CPUs count as all busy at this share.
@@ -271,7 +272,8 @@ fn arbitrate(turns: &mut [Turn], resource: &Resource, capacity: Amount, carried:
     for (index, turn) in turns.iter().enumerate() {
         match turn.plan.as_ref().and_then(|plan| plan.orders.iter().enumerate().find(|(_, order)| is_claim(order))) {
             Some((place, order)) => {
-                claims.push(order.claim);
+                let nuance = turn.guest.policy.as_ref().and_then(|policy| policy.nuance(resource));
+                claims.push(Claim { nuance: nuance.unwrap_or(order.claim.nuance), ..order.claim });
                 claimants.push((index, place));
             }
             None => others += turn.guest.held(resource),

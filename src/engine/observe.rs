@@ -199,8 +199,11 @@ impl Meter {
         self.minor_faults = stats.minor_faults.or(self.minor_faults);
         let elapsed = self.read_at.replace(at).map(|before| at - before);
         let elapsed = elapsed.filter(|&gap| !restarted && gap > Seconds(0.0) && gap <= LONGEST_GAP);
-        if stats.cpu_time.is_none() || (stats.cpu_time, stats.last_update) != (self.cpu_time, self.balloon.last_update)
-        {
+        let each_vcpu = || stats.each_vcpu.iter().map(|vcpu| [vcpu.time, vcpu.delay]);
+        let can_tell = stats.cpu_time.is_some() || stats.each_vcpu.iter().any(|vcpu| vcpu.delay > Some(0));
+        let has_moved = (stats.cpu_time, stats.last_update) != (self.cpu_time, self.balloon.last_update)
+            || !each_vcpu().eq(self.each_vcpu.iter().copied());
+        if has_moved || !can_tell {
             self.alive_at = at;
         }
         let counted = elapsed.filter(|_| at - self.alive_at < FROZEN_AFTER);
@@ -228,7 +231,7 @@ impl Meter {
         self.cpu_time = stats.cpu_time;
         self.paging = paging;
         self.each_vcpu.clear();
-        self.each_vcpu.extend(stats.each_vcpu.iter().map(|vcpu| [vcpu.time, vcpu.delay]));
+        self.each_vcpu.extend(each_vcpu());
         self.disks.clear();
         self.disks.extend(stats.disks.iter().map(|disk| (disk.name.clone(), disk_counters(disk))));
         Observation { elapsed: elapsed.unwrap_or_default(), restarted: restarted || has_rebooted, cpu, memory, disks }

@@ -63,7 +63,7 @@ impl Order {
         }
         let least = range.squeezed.min(amount);
         let held = if effect == Effect::Call { knob.held() } else { range.size };
-        let claim = Claim { held, wish: amount, least, owed: least.min(knob.original) };
+        let claim = Claim { held, wish: amount, least, owed: least.min(knob.original), nuance: knob.resource.grain() };
         Self { knob: index, resource: knob.resource.clone(), effect, claim, granted: amount, size: range.size, reason }
     }
 

@@ -50,6 +50,14 @@ impl Situation<'_> {
         self.verdicts.iter().any(|verdict| verdict.is_missed())
     }
 
+    pub fn dial(&self, resource: &Resource) -> Option<&Dial> {
+        self.dials.iter().find(|dial| dial.resource == *resource)
+    }
+
+    pub fn disk_dials(&self) -> impl Iterator<Item = &Dial> {
+        self.dials.iter().filter(|dial| matches!(dial.resource, Resource::Disk(..)))
+    }
+
     /// The longest of the objectives' windows, in the engine's time.
     pub fn window(&self) -> Seconds {
         self.contract.objectives.iter().map(|objective| objective.window).fold(Seconds(0.0), Seconds::max)
@@ -116,6 +124,12 @@ impl Policy {
     pub fn loss(&self, resource: &Resource, amount: Amount, penalty: PerHour, shared: &Shared) -> Option<PerHour> {
         let Self::Auto(auto) = self else { return None };
         auto.loss(resource, amount, penalty, &shared.auto)
+    }
+
+    /// The change in a size within which `loss` is best known, if that is more than a grain.
+    pub fn nuance(&self, resource: &Resource) -> Option<Amount> {
+        let Self::Auto(auto) = self else { return None };
+        auto.nuance(resource)
     }
 
     /// The highest recent demand for each resource, to take along to another host.

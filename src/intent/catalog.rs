@@ -1,6 +1,5 @@
 //! All objects that are known, each read and checked by itself, so that a bad one fails alone.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -102,6 +101,33 @@ impl Sla {
     pub fn name(&self) -> &str {
         split(&self.id).1
     }
+
+    /// The namespace and the name of its application.
+    pub fn application(&self) -> Option<(&str, &str)> {
+        Some((self.namespace(), self.spec.as_ref().ok()?.application.as_deref()?))
+    }
+
+    fn label(&self) -> &str {
+        self.target.as_ref().map_or("", |target| target.label())
+    }
+
+    pub fn invalid(&self) -> Option<Refusal> {
+        self.spec.as_ref().err().map(|problems| Refusal::new(Refusal::INVALID, problems))
+    }
+
+    pub fn no_such_domain(&self) -> Refusal {
+        let message =
+            format!("spec.target: no running domain is {}; start it, or compare with `virsh list`", self.label());
+        Refusal::new(Refusal::NO_SUCH_DOMAIN, message)
+    }
+
+    pub fn not_granted(&self) -> Refusal {
+        let (namespace, domain) = (self.namespace(), self.label());
+        let message = format!(
+            "spec.target: no DomainGrant gives the namespace {namespace} a running domain {domain}; an administrator can create one"
+        );
+        Refusal::new(Refusal::NOT_GRANTED, message)
+    }
 }
 
 fn split(id: &str) -> (&str, &str) {
@@ -118,25 +144,23 @@ impl<T: DeserializeOwned + Check> Checked<T> {
     }
 }
 
-/// Adds an object. Of two with one name neither is trusted, unless they say the same.
+/// Adds an object, and says whether it is trusted. Of two with one name neither is, unless they say the same.
 fn insert<T, S: PartialEq>(
     objects: &mut BTreeMap<String, T>,
     document: &Document,
     mut object: T,
     spec: impl Fn(&mut T) -> &mut Result<S, Problems>,
-) {
-    match objects.entry(document.id.clone()) {
-        Entry::Vacant(place) => drop(place.insert(object)),
-        Entry::Occupied(mut place) => {
-            if spec(place.get_mut()) == spec(&mut object) {
-                return;
-            }
-            let other =
-                document.origin.as_ref().map_or(String::new(), |origin| format!(" in {}", origin.file.display()));
-            *spec(place.get_mut()) =
-                Err(Problem::new("metadata.name", format!("it is defined again{other}; rename or remove one")).into());
-        }
+) -> bool {
+    let Some(first) = objects.get_mut(&document.id).map(&spec) else {
+        objects.insert(document.id.clone(), object);
+        return true;
+    };
+    let is_same = first == spec(&mut object);
+    if !is_same {
+        let other = document.origin.as_ref().map_or(String::new(), |origin| format!(" in {}", origin.file.display()));
+        *first = Err(Problem::new("metadata.name", format!("it is defined again{other}; rename or remove one")).into());
     }
+    is_same
 }
 
 impl Catalog {
@@ -144,19 +168,27 @@ impl Catalog {
         let mut catalog = Self { is_complete, ..Self::default() };
         for document in documents {
             match document.kind {
-                Kind::Sla => insert(&mut catalog.slas, document, Sla::new(document), |sla| &mut sla.spec),
-                Kind::Price => insert(&mut catalog.prices, document, Checked::new(document), |price| &mut price.spec),
-                Kind::Source => {
-                    insert(&mut catalog.sources, document, Checked::new(document), |source| &mut source.spec)
+                // Only one of two with the same name is kept, so the other's domain must not seem to have no SLA.
+                Kind::Sla => {
+                    catalog.is_complete &= insert(&mut catalog.slas, document, Sla::new(document), |sla| &mut sla.spec)
                 }
-                Kind::Grant => insert(&mut catalog.grants, document, Checked::new(document), |grant| &mut grant.spec),
+                Kind::Price => {
+                    _ = insert(&mut catalog.prices, document, Checked::new(document), |price| &mut price.spec)
+                }
+                Kind::Source => {
+                    _ = insert(&mut catalog.sources, document, Checked::new(document), |source| &mut source.spec)
+                }
+                Kind::Grant => {
+                    _ = insert(&mut catalog.grants, document, Checked::new(document), |grant| &mut grant.spec)
+                }
                 Kind::Set => {
                     let set = Checked::<SetSpec>::new(document);
                     let selector = Selector::deserialize(&document.spec["selector"])
                         .ok()
                         .filter(|selector| *selector != Selector::default());
                     catalog.is_complete &= selector.is_some();
-                    insert(&mut catalog.sets, document, (selector, set), |(_, set)| &mut set.spec);
+                    catalog.is_complete &=
+                        insert(&mut catalog.sets, document, (selector, set), |(_, set)| &mut set.spec);
                 }
                 Kind::Hypervisor => drop(catalog.host_labels.insert(document.id.clone(), document.labels.clone())),
                 Kind::Secret | Kind::ConfigMap => {
@@ -165,6 +197,13 @@ impl Catalog {
             }
         }
         catalog
+    }
+
+    pub(super) fn goes_by_the_clock(&self) -> bool {
+        let templates = self.sets.values().flat_map(|(_, set)| &set.spec).map(|set| &set.template);
+        let mut specs = self.slas.values().flat_map(|sla| &sla.spec).chain(templates);
+        self.prices.values().flat_map(|price| &price.spec).any(|price| !price.schedule.is_empty())
+            || specs.any(|spec| spec.resources.each().iter().any(|resource| resource.shrink_window.is_some()))
     }
 
     /// The text under a key of a Secret or a ConfigMap.

@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::catalog::Catalog;
 use super::document::{Document, Origin};
-use super::locate::Locator;
+use super::yaml::{Locator, parse_documents};
 use crate::crd::Problem;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -53,17 +52,6 @@ pub fn list_files(path: &Path) -> Result<Vec<PathBuf>, FileError> {
         }
     }
     Ok(files)
-}
-
-pub(super) fn parse_documents<'a, T: DeserializeOwned + 'a>(
-    text: &'a str,
-) -> impl Iterator<Item = Result<T, serde_saphyr::Error>> + 'a {
-    let options = serde_saphyr::options! {
-        with_snippet: false,
-        budget_scope: serde_saphyr::budget::EnforcingPolicy::PerDocument,
-        budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000, enforce_alias_anchor_ratio: false },
-    };
-    serde_saphyr::iter_from_str_with_options(text, options)
 }
 
 /// One file's text, and ballonet's objects in it. One broken document fails the file, since it may be half written.

@@ -5,8 +5,8 @@ mod catalog;
 mod contract;
 mod document;
 mod files;
-mod locate;
 mod policy;
+mod yaml;
 
 pub use self::assign::{Assignment, Placement, Resolver, Site};
 pub use self::catalog::{Catalog, Fault, Refusal, Sla};

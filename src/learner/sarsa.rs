@@ -44,10 +44,6 @@ impl QTable {
         Self { tilings, intervals, places: vec![0; tilings * intervals.pow(INPUTS as u32)], rows: Vec::new() }
     }
 
-    pub fn shape(&self) -> (usize, usize) {
-        (self.tilings, self.intervals)
-    }
-
     /// For a table that came from a file.
     pub fn is_sound(&self) -> bool {
         (1..=MOST_TILINGS).contains(&self.tilings)

@@ -1,6 +1,7 @@
 //! Reads and resizes domains through libvirt. Every call here blocks, and some can block for good.
 
 mod claim;
+mod connection;
 mod definition;
 mod ffi;
 mod note;
@@ -8,7 +9,6 @@ mod read;
 mod write;
 
 use std::collections::HashMap;
-use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,7 @@ use virt::domain::Domain;
 use virt::error::ErrorNumber;
 
 pub use self::claim::Claim;
+use self::connection::{Connection, Lookup};
 pub use self::definition::Definition;
 use crate::crd::DomainId;
 use crate::driver::{Driver, Error, Interest, Listed, Listing, Work};
@@ -53,22 +54,6 @@ struct Memo {
     lacks_bulk_stats: bool,
 }
 
-struct Connection(Connect);
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        // A connection that fails to close is gone all the same.
-        let _ = self.0.close();
-    }
-}
-
-impl Deref for Connection {
-    type Target = Connect;
-    fn deref(&self) -> &Connect {
-        &self.0
-    }
-}
-
 impl From<virt::error::Error> for Error {
     fn from(error: virt::error::Error) -> Self {
         match error.code() {
@@ -88,12 +73,12 @@ impl Libvirt {
     }
 
     /// A call that hangs takes its connection with it, so each has one to itself.
-    fn connected<T>(&self, call: impl Fn(&Connect) -> Result<T, Error>) -> Result<T, Error> {
+    fn connected<T>(&self, call: impl Fn(&mut Connection) -> Result<T, Error>) -> Result<T, Error> {
         loop {
             let idle = self.idle.lock().unwrap().pop();
             let was_idle = idle.is_some();
-            let connection = idle.map_or_else(|| Connect::open(Some(&self.uri)).map(Connection), Ok)?;
-            let result = call(&connection);
+            let mut connection = idle.map_or_else(|| Connection::open(&self.uri), Ok)?;
+            let result = call(&mut connection);
             if result.is_ok() || connection.is_alive().unwrap_or(false) {
                 let mut idle = self.idle.lock().unwrap();
                 let surplus = if idle.len() < IDLE_CONNECTIONS {
@@ -111,17 +96,14 @@ impl Libvirt {
         }
     }
 
-    /// Runs calls on a domain, provided that it is still the run that was listed.
     fn with_domain<T>(
         &self,
         listed: &Listed,
+        lookup: Lookup,
         calls: impl Fn(&Domain, &mut Memo) -> Result<T, Error>,
     ) -> Result<T, Error> {
         self.connected(|connection| {
-            let domain = Domain::lookup_by_uuid_string(connection, &listed.uuid)?;
-            if domain.get_id() != Some(listed.id) {
-                return Err(Error::Gone);
-            }
+            let domain = connection.domain(listed, lookup)?;
             let mut memo = match self.memo(listed) {
                 Some(memo) => memo,
                 None => {
@@ -138,7 +120,7 @@ impl Libvirt {
                     }
                 }
             };
-            let result = calls(&domain, &mut memo);
+            let result = calls(domain, &mut memo);
             self.memos.lock().unwrap().insert(listed.uuid.clone(), memo);
             result
         })
@@ -154,7 +136,7 @@ impl Libvirt {
     }
 
     pub fn definition(&self, listed: &Listed) -> Result<Arc<Definition>, Error> {
-        self.with_domain(listed, |_, memo| Ok(memo.definition.clone()))
+        self.with_domain(listed, Lookup::Kept, |_, memo| Ok(memo.definition.clone()))
     }
 
     fn describe_host(&self, connection: &Connect) -> Result<Listing, Error> {
@@ -185,6 +167,9 @@ impl Driver for Libvirt {
             let domains: Vec<_> = active.iter().filter_map(listed).collect();
             let uuids: std::collections::HashSet<_> = domains.iter().map(|domain| &domain.uuid).collect();
             self.memos.lock().unwrap().retain(|uuid, _| uuids.contains(uuid));
+            let mut idle = self.idle.lock().unwrap();
+            idle.iter_mut().chain([&mut *connection]).for_each(|each| each.keep_only(|uuid| uuids.contains(uuid)));
+            drop(idle);
             Ok(Listing { domains, ..self.describe_host(connection)? })
         })
     }
@@ -201,8 +186,9 @@ impl Driver for Libvirt {
 
     fn sample(&self, listed: &Listed, interest: Interest) -> Result<Sample, Error> {
         let interest = if listed.is_host() { Interest::default() } else { interest };
-        let mut sample =
-            self.with_domain(listed, |domain, memo| read::sample(domain, memo, interest, self.stats_period))?;
+        let mut sample = self.with_domain(listed, Lookup::Kept, |domain, memo| {
+            read::sample(domain, memo, interest, self.stats_period)
+        })?;
         if listed.is_host() {
             sample.unavailable = Some("it is the host's own domain".into());
         }
@@ -210,7 +196,7 @@ impl Driver for Libvirt {
     }
 
     fn glance(&self, listed: &Listed) -> Result<Stats, Error> {
-        self.with_domain(listed, |domain, memo| read::balloon(domain, &memo.definition))
+        self.with_domain(listed, Lookup::Kept, |domain, memo| read::balloon(domain, &memo.definition))
     }
 
     fn wants_upkeep(&self, listed: &Listed) -> bool {
@@ -218,6 +204,6 @@ impl Driver for Libvirt {
     }
 
     fn apply(&self, listed: &Listed, work: &Work) -> Result<Vec<(Resource, String)>, Error> {
-        self.with_domain(listed, |domain, memo| write::apply(domain, memo, work))
+        self.with_domain(listed, Lookup::Fresh, |domain, memo| write::apply(domain, memo, work))
     }
 }

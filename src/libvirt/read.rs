@@ -148,19 +148,24 @@ fn footprint(domain: &Domain, definition: &Definition) -> Result<Stats, Error> {
 }
 
 fn full_stats(domain: &Domain, memo: &mut Memo) -> Result<Stats, Error> {
-    // The CPU group would cost libvirtd a sixth more, for a time that `get_info` has too.
     const GROUPS: u32 = sys::VIR_DOMAIN_STATS_STATE
         | sys::VIR_DOMAIN_STATS_BALLOON
         | sys::VIR_DOMAIN_STATS_VCPU
         | sys::VIR_DOMAIN_STATS_BLOCK;
     if !memo.lacks_bulk_stats {
-        let mut stats = Stats { cpu_time: Some(domain.get_info()?.cpu_time), ..Stats::default() };
+        let mut stats = Stats::default();
         let result = ffi::stats(domain, GROUPS, |key, value| match value {
             Value::Number(number) => stats.set_number(key, number),
             Value::Text(text) => stats.set_text(key, text),
         });
         match result {
-            Ok(()) if stats.vcpus.is_some() || !stats.is_running() => return Ok(stats),
+            // Waits are counted in nanoseconds, so they show that even an idle guest is alive.
+            Ok(()) if stats.each_vcpu.iter().any(|vcpu| vcpu.time.is_some() && vcpu.delay > Some(0)) => {
+                return Ok(stats);
+            }
+            Ok(()) if stats.vcpus.is_some() || !stats.is_running() => {
+                return Ok(Stats { cpu_time: Some(domain.get_info()?.cpu_time), ..stats });
+            }
             Ok(()) | Err(Error::Unsupported(_)) => memo.lacks_bulk_stats = true,
             Err(error) => return Err(error),
         }

@@ -104,8 +104,8 @@ impl Lines {
             return Ok(vec![path.into()]);
         }
         let inner = state::StateDir(path.into()).recordings();
-        let files = super::ring::segments(if inner.is_dir() { &inner } else { path })
-            .with_context(|| path.display().to_string())?;
+        let files =
+            state::segments(if inner.is_dir() { &inner } else { path }).with_context(|| path.display().to_string())?;
         ensure!(!files.is_empty(), "{} holds no recordings (*.jsonl or *.jsonl.zst)", path.display());
         Ok(files)
     }
@@ -149,7 +149,7 @@ impl Lines {
             };
             return match line {
                 Ok(line) => Ok(Some(line)),
-                Err(error) if is_cut(&error) && self.reader.fill_buf().is_ok_and(<[u8]>::is_empty) => {
+                Err(error) if is_cut(&error) && !self.buffer.ends_with(b"\n") => {
                     eprintln!("warning: {}: the last line is cut off, and is left out", place());
                     Ok(None)
                 }

@@ -1,9 +1,11 @@
 //! What ballonet keeps on disk: the engine's state, and recordings of what it saw.
 
 mod line;
+mod recorder;
 mod ring;
 mod state;
 
 pub use self::line::{Line, Lines, Start};
-pub use self::ring::Ring;
+pub use self::recorder::Recorder;
+pub use self::ring::{Entry, Ring};
 pub use self::state::{StateDir, write_atomically};

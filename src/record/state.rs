@@ -53,6 +53,15 @@ pub fn write_atomically(path: &Path, bytes: &[u8], is_durable: bool) -> io::Resu
     write().and_then(|()| fs::rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
+/// The recordings in a folder, the oldest first. A file that is there both plain and packed counts once.
+pub fn segments(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|file| file.to_str().is_some_and(|name| name.ends_with(".jsonl") || name.ends_with(".jsonl.zst")));
+    files.sort();
+    files.dedup_by(|packed, plain| packed.with_extension("") == *plain);
+    Ok(files)
+}
+
 impl StateDir {
     fn state(&self) -> PathBuf {
         self.0.join("state")
@@ -98,6 +107,10 @@ impl StateDir {
     /// Whether an agent holds the lock.
     pub fn is_locked(&self) -> bool {
         File::open(&self.0).is_ok_and(|directory| directory.try_lock_shared().is_err())
+    }
+
+    pub fn has_state(&self) -> bool {
+        self.state().exists()
     }
 
     /// `None` when nothing has been saved yet.

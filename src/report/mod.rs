@@ -8,9 +8,9 @@ mod vm;
 use std::collections::{BTreeMap, HashMap};
 
 use self::vm::Vm;
-use crate::engine::{Decision, Tick, Uuid};
+use crate::engine::{Decision, POOLED, Tick, Uuid};
 use crate::replay::Player;
-use crate::units::{Amount, Resource, Seconds};
+use crate::units::{Amount, Seconds};
 
 /// A longer gap between two ticks is time that nobody recorded.
 const LONGEST_STEP: Seconds = Seconds::minutes(10.0);
@@ -86,7 +86,7 @@ impl Host {
             let resident = self.residents.entry(sample.uuid.clone()).or_default();
             resident.length += step;
             if let Some(decision) = sized.next_if(|decision| decision.domain == index) {
-                resident.freed = [Resource::Vcpus, Resource::Memory].map(|resource| {
+                resident.freed = POOLED.map(|resource| {
                     let size = decision.sizes.iter().find(|size| size.resource == resource);
                     size.map_or(0.0, |size| size.original - vm::sized(size, decision))
                 });

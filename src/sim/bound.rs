@@ -1,6 +1,6 @@
 //! The clairvoyant bound: what sizing would cost one who knew each period's demand and resized at once, for free.
 //!
-//! It allows nothing for queueing or headroom, and knows no short host, so no policy can reach it.
+//! It allows nothing for queueing or headroom, and knows no short host, so no policy that holds the objective can reach it.
 
 use super::spec::{AppSpec, KERNEL, MOMENT, Moment, ObjectiveKind, PERIOD, Scenario, Setup, Size, Tier, price};
 use crate::units::PerHour;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::bound::bound;
 use super::hindsight::Hindsight;
-use super::rules::{PeakWindow, Rule, fixed};
+use super::rules::{PeakWindow, Rule};
 use super::run::{Contender, Outcome, Run};
 use super::spec::{Scenario, Setup, Size};
 use super::world::World;
@@ -38,10 +38,6 @@ impl Comparison {
     pub const FIXED: &str = "best fixed size";
     pub const HINDSIGHT: &str = "best in hindsight";
     pub const BOUND: &str = "clairvoyant bound";
-
-    pub fn row(&self, name: &str) -> Option<&Row> {
-        self.rows.iter().find(|row| row.name == name)
-    }
 }
 
 /// `on_run` is called after each simulation, of which the tuning takes about a hundred.
@@ -58,8 +54,9 @@ pub fn compare(
             .map(|(name, policy)| (name.clone(), run(Contender::Policy(policy.clone()))))
             .collect::<Vec<_>>()
     };
-    let (mut outcomes, (rule, fixed)) =
-        rayon::join(each_policy, || rayon::join(|| tuned_rule(scenario, &run), || best_fixed(scenario, &run).1));
+    let (mut outcomes, (rule, fixed)) = rayon::join(each_policy, || {
+        rayon::join(|| tuned_rule(scenario, &run), || best_fixed(scenario, scenario.apps.len(), &run).1)
+    });
     outcomes.extend([(Comparison::RULE.into(), rule), (Comparison::FIXED.into(), fixed)]);
     if Hindsight::applies_to(&World::new(scenario, setup)) {
         outcomes.push((Comparison::HINDSIGHT.into(), best_in_hindsight(&run)));
@@ -107,20 +104,23 @@ fn best_in_hindsight(run: &(impl Fn(Contender) -> Outcome + Sync)) -> Outcome {
     .1
 }
 
-/// One size for each kind of tier: the first of every application, the second, and so on.
-pub(super) fn best_fixed(scenario: &Scenario, run: &(impl Fn(Contender) -> Outcome + Sync)) -> (Vec<Size>, Outcome) {
+/// A size for each tier of the first `kinds` applications. Any further ones take those in turn.
+pub(super) fn best_fixed(
+    scenario: &Scenario,
+    kinds: usize,
+    run: &(impl Fn(Contender) -> Outcome + Sync),
+) -> (Vec<Size>, Outcome) {
     let ladder = |min: f64, max: f64, factor: f64| {
         let mut sizes: Vec<_> =
             std::iter::successors(Some(max), |size| (*size > min).then(|| (size / factor).floor().max(min))).collect();
         sizes.reverse();
         sizes
     };
-    let tiers = scenario.apps[0].tiers.iter();
+    let tiers = scenario.apps[..kinds].iter().flat_map(|app| &app.tiers);
     let axes: Vec<_> =
         tiers.flat_map(|tier| (0..3).map(|i| ladder(tier.min[i], tier.max[i], [1.05, 1.15, 1.25][i]))).collect();
     let (amounts, outcome) = descend(&axes, axes.iter().map(|axis| axis.len() - 1).collect(), |amounts| {
-        let sizes = scenario.apps.iter().flat_map(|app| &amounts.as_chunks().0[..app.tiers.len()]);
-        run(fixed(sizes.copied()))
+        run(Contender::fixed(amounts.as_chunks().0.iter().copied().cycle().take(scenario.tiers().count())))
     });
     (amounts.as_chunks().0.to_vec(), outcome)
 }

@@ -3,6 +3,7 @@
 mod app;
 mod bound;
 mod compare;
+mod csv;
 mod guest;
 mod hindsight;
 mod load;
@@ -16,7 +17,7 @@ mod sweep;
 mod world;
 
 pub use self::compare::{Comparison, Row, compare};
-pub use self::load::read_csv;
+pub use self::csv::read_csv;
 pub use self::panels::panels;
 pub use self::run::{Contender, Outcome, Point, Run};
 pub use self::scenarios::{SCENARIOS, from_load, scenario};

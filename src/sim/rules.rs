@@ -2,11 +2,10 @@
 
 use std::collections::VecDeque;
 
-use super::run::Contender;
 use super::spec::Size;
 use super::world::World;
-use crate::engine::capacity;
-use crate::units::{Amount, MIB, Seconds};
+use crate::engine::{HEADROOM, HEADROOM_SHARE_OF_USE, capacity};
+use crate::units::{Amount, Resource, Seconds};
 
 /// What a rule sees of its guest.
 pub struct Usage<'a> {
@@ -21,12 +20,7 @@ pub trait Rule: Send {
     fn size(&mut self, usage: &Usage) -> Size;
 }
 
-/// Keeps each guest at its size.
-pub fn fixed(sizes: impl Iterator<Item = Size>) -> Contender {
-    Contender::Rules(sizes.map(|size| Box::new(Fixed(size)) as _).collect())
-}
-
-struct Fixed(Size);
+pub struct Fixed(pub Size);
 
 impl Rule for Fixed {
     fn size(&mut self, _: &Usage) -> Size {
@@ -67,7 +61,7 @@ impl Rule for PeakWindow {
 
 /// The least memory that the guard would leave a guest.
 pub fn with_headroom(used: Amount) -> Amount {
-    (used * 1.05 / MIB + 256.0).ceil() * MIB
+    Resource::Memory.round_up(used * (1.0 + HEADROOM_SHARE_OF_USE) + HEADROOM)
 }
 
 /// Where a host's memory or vCPUs do not cover the wishes, each guest gets the same share of what it wants beyond its

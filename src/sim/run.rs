@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::app::Tally;
 use super::hindsight::Hindsight;
-use super::rules::{Rule, Usage, share_proportionally};
+use super::rules::{Fixed, Rule, Usage, share_proportionally};
 use super::spec::{PERIOD, Scenario, Setup, Size, price};
 use super::world::World;
 use crate::engine::{Contracts, Engine, PolicyChoice, Settings, Tick};
@@ -15,6 +15,13 @@ pub enum Contender {
     /// One rule for each guest.
     Rules(Vec<Box<dyn Rule>>),
     Hindsight(Hindsight),
+}
+
+impl Contender {
+    /// Keeps each guest at its size.
+    pub fn fixed(sizes: impl Iterator<Item = Size>) -> Self {
+        Self::Rules(sizes.map(|size| Box::new(Fixed(size)) as _).collect())
+    }
 }
 
 pub struct Run {
@@ -46,9 +53,6 @@ pub struct Outcome {
     pub in_time: f64,
     pub served_per_second: f64,
     pub mean_latency: f64,
-    /// Carve's value of all requests, a second.
-    #[serde(skip)]
-    pub value: f64,
     /// Each period of the first application.
     #[serde(skip)]
     pub trace: Vec<Point>,
@@ -104,13 +108,16 @@ impl Run {
 
     pub fn until(&mut self, end: Seconds) {
         while self.world.now < end {
-            self.tick();
+            self.run_to(end.min(self.world.now + self.world.setup.interval));
         }
     }
 
     /// Runs one interval, and decides at its end.
     pub fn tick(&mut self) {
-        let end = self.world.now + self.world.setup.interval;
+        self.run_to(self.world.now + self.world.setup.interval);
+    }
+
+    fn run_to(&mut self, end: Seconds) {
         while self.world.now < end {
             let now = self.world.now.0;
             let to_next = |every: f64| every - now % every;
@@ -250,7 +257,6 @@ impl Run {
             in_time: total.in_time / requests,
             served_per_second: total.served / seconds,
             mean_latency: total.latency_sum / requests,
-            value: total.value / seconds,
             ..self.outcome.clone()
         }
     }

@@ -114,8 +114,7 @@ impl Tier {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum ObjectiveKind {
     #[default]
     Latency,

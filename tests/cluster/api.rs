@@ -1,9 +1,11 @@
 //! The CRDs and the commands, as an administrator meets them.
 
 use anyhow::Result;
+use rig::{Manner, Proxy};
 use rig::{condition, feed, message, run};
 use serde_json::{Value, json};
 
+use crate::exporter::Exporter;
 use crate::fleet::{items, object, shared, sla};
 use crate::{assert_refused, assert_says, path};
 
@@ -159,4 +161,28 @@ fn init_status_and_explain_work_against_the_cluster() -> Result<()> {
     assert_refused(admin.ballonet("explain third"), &["third", "ballonet status"]);
     assert_says(&fleet.kubectl("explain vmsla.spec.mode")?, &["Recommend changes nothing"]);
     Ok(())
+}
+
+#[test]
+fn an_agent_that_starts_during_an_outage_fetches_its_secrets_afterwards() -> Result<()> {
+    let (fleet, port, exporter) = (shared(), rig::free_port(), Exporter::serve("queue 3\n")?);
+    let _plain = fleet.sandbox.spawn("plain", &mut fleet.admin().command(&format!("proxy --port={port}"))?)?;
+    let (api, kubeconfig) = (Proxy::to(port)?, fleet.sandbox.path().join("proxy.kubeconfig"));
+    api.write_kubeconfig(&kubeconfig)?;
+    let uri = fleet.test_driver("marooned", &["marooned"])?;
+    let start = || fleet.agent_as(fleet.user(&kubeconfig), "marooned", &uri);
+
+    fleet.kubectl("create secret generic marooned -n ballonet --from-literal=token=first")?;
+    let source = format!("scrape: {{url: '{}'}}, token: {{secret: {{name: marooned, key: token}}}}", exporter.url);
+    let objective = "objectives: [{name: q, atMost: 10, source: marooned, gauge: {metric: queue}}]";
+    fleet.apply(&[object("MetricSource", "marooned", &source), sla("marooned", "marooned", objective)])?;
+    let agent = start()?;
+    fleet.await_status("marooned", "has a reading", |status| status["objectives"][0]["reading"].is_number())?;
+    drop(agent);
+
+    fleet.kubectl(r#"patch secret marooned -n ballonet -p {"stringData":{"token":"second"}}"#)?;
+    api.set(Manner::Answers(503, ""));
+    let _agent = start()?;
+    api.set(Manner::Sound);
+    rig::wait_until("the token is sent", || Ok(exporter.requests().contains("Bearer second")))
 }

@@ -98,7 +98,10 @@ fn a_set_follows_the_domains_that_are_selected_and_granted() -> Result<()> {
         tenant.apply(&[object("VirtualMachineSLASet", "herd/cows", &spec)])
     };
     set("'*-keep'")?;
-    await_governed(fleet, "herd", &["cow-1"])?;
+    let generated = await_governed(fleet, "herd", &["cow-1"])?.remove(0);
+    let name = generated.trim_start_matches("herd/");
+    tenant.kubectl(&format!(r#"patch -n herd vmsla/{name} --type=merge -p {{"spec":{{"penaltyPerHour":1}}}}"#))?;
+    wait_until("the edit is undone", || Ok(fleet.sla(&generated)?["spec"]["penaltyPerHour"].is_null()))?;
 
     drop(agent);
     let _agent = fleet.host("barn", &["cow-1", "cow-2", "cow-keep", "cowboy", "hen"])?;
@@ -132,4 +135,18 @@ fn a_hand_written_sla_takes_over_from_a_set_without_a_resize() -> Result<()> {
 
     fleet.kubectl("delete -n estate vmslaset/all vmsla/by-hand")?;
     domain.await_let_go()
+}
+
+#[test]
+fn a_label_that_the_agent_no_longer_has_leaves_its_host() -> Result<()> {
+    let (fleet, labels) = (shared(), "get hypervisor relabelled -o jsonpath={.metadata.labels}");
+    let earlier =
+        "{apiVersion: ballonet.dev/v1alpha1, kind: Hypervisor, metadata: {name: relabelled, labels: {rack: a}}}";
+    rig::feed(
+        &mut fleet.admin().command("apply --server-side --field-manager=ballonet-agent -f -")?,
+        &format!("---\n{earlier}"),
+    )?;
+    fleet.kubectl("label hypervisor relabelled by=hand")?;
+    let _agent = fleet.host("relabelled", &[])?;
+    wait_until("only the other label is left", || Ok(fleet.kubectl(labels)? == r#"{"by":"hand"}"#))
 }

@@ -42,6 +42,10 @@ fn a_tenant_gets_only_the_domains_that_it_is_granted() -> Result<()> {
     assert_refused(red.ballonet("status"), &["forbidden"]);
     let lacking = ["this credential may not watch virtualmachineslas", "fix: list this host"];
     assert_refused(red.ballonet("doctor --connect test:///default"), &lacking);
+    let doctor = format!("doctor --name shared --connect {}", fleet.test_driver("shared", &["red-1", "blue-1"])?);
+    // Other tests' broken objects may fail it.
+    let findings = fleet.admin().ballonet(&doctor).unwrap_or_else(|error| error.to_string());
+    assert_says(&findings, &["red/theirs: spec.target: no DomainGrant"]);
     assert_says(&red.ballonet("status -n red")?, &["red/own", "Recommending", "NotGranted"]);
     Ok(())
 }

@@ -36,12 +36,7 @@ impl Site {
         let port = free_port();
         let plain = sandbox.spawn("plain", cluster.client("kubectl")?.args(["proxy", &format!("--port={port}")]))?;
         let (api, kubeconfig) = (Proxy::to(port)?, sandbox.path().join("proxy.kubeconfig"));
-        let config = json!({
-            "current-context": "rig",
-            "clusters": [{"name": "rig", "cluster": {"server": api.url}}],
-            "contexts": [{"name": "rig", "context": {"cluster": "rig"}}],
-        });
-        fs::write(&kubeconfig, config.to_string())?;
+        api.write_kubeconfig(&kubeconfig)?;
 
         let clock = sandbox.path().join("clock");
         fs::write(&clock, "+0")?;

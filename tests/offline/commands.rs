@@ -135,3 +135,16 @@ fn every_manifest_in_the_manual_is_valid() {
     }
     assert!(examples > 5);
 }
+
+#[test]
+fn a_simulation_ends_with_its_load_whatever_the_interval() {
+    let folder = Folder::new();
+    folder.write("load.csv", "time,rate\n0,20\n660,20\n");
+    let cost = |interval: &str| {
+        let output = folder.succeeds(&format!("simulate --csv load.csv --policy Auto --json --interval {interval}"));
+        let rows = serde_json::from_str::<Value>(&output.stdout).unwrap()[0]["rows"].take();
+        rows.as_array().unwrap().iter().find(|row| row["name"] == "best fixed size").unwrap()["cost"].as_f64().unwrap()
+    };
+    // Three intervals of 220 seconds are the load's length.
+    assert!(cost("5m") < 1.15 * cost("220s"), "{} against {}", cost("5m"), cost("220s"));
+}

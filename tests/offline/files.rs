@@ -6,7 +6,7 @@ use ballonet::controller::agent::Agent;
 use ballonet::crd::{LIMITED, condition};
 use ballonet::units::GIB;
 
-use crate::bench::{EVERYTHING, MINUTE};
+use crate::bench::{EVERYTHING, MINUTE, sla};
 use crate::host::{Host, managing, start};
 use crate::vm::Vm;
 
@@ -47,4 +47,31 @@ async fn sizing_goes_on_while_the_state_directory_takes_no_writes() {
     host.run(&mut agent, 20 * MINUTE).await;
     assert_eq!(hosts_trouble(&agent), "StateNotSaved");
     assert!(host.state().vms[0].memory < 3.0 * GIB);
+}
+
+#[tokio::test]
+async fn sizing_goes_on_while_a_write_to_the_state_directory_hangs() {
+    let (host, folder) = (Host::new(vec![Vm::default()]), managing(["web"], EVERYTHING));
+    let mut agent = start(host.clone(), &folder, 64 << 20);
+    // Opening a pipe waits for its reader.
+    let pipe = folder.path("state/status.draft");
+    rig::run(std::process::Command::new("mkfifo").arg(&pipe)).unwrap();
+    host.run(&mut agent, 20 * MINUTE).await;
+    let memory = host.state().vms[0].memory;
+    assert!(fs::read_to_string(pipe).unwrap().contains("Hypervisor"));
+    agent.close().await;
+    assert!(memory < 3.0 * GIB);
+    assert!(folder.succeeds("replay state").stdout.lines().count() >= 20 * MINUTE);
+}
+
+#[tokio::test]
+async fn a_copy_of_an_sla_that_keeps_its_name_takes_no_domain_out_of_its_care() {
+    let (host, folder) = (Host::new(["web", "db"].map(Vm::named).into()), managing(["web"], EVERYTHING));
+    let mut agent = start(host.clone(), &folder, 0);
+    host.run(&mut agent, 20 * MINUTE).await;
+    let original = sla("web", &format!("mode: Apply, {EVERYTHING}"));
+    folder.write("slas.yaml", original.replace("target: {name: web}", "target: {name: db}") + &original);
+    host.run(&mut agent, 10).await;
+    let vm = &host.state().vms[0];
+    assert!(vm.memory < 3.0 * GIB && vm.note.is_some(), "{vm:?}");
 }

@@ -1,6 +1,6 @@
 //! The lines that `replay` reads, and those that the agent records.
 
-use std::fs::File;
+use std::fs::{self, File};
 
 use ballonet::units::{GIB, MIB, Resource};
 use serde_json::Value;
@@ -60,6 +60,28 @@ fn a_broken_line_in_the_middle_stops_the_replay_and_is_named() {
         output.assert_complains(&["lines.jsonl:7", words]);
         assert_eq!(output.stdout.lines().count(), 6);
     }
+}
+
+#[test]
+fn a_whole_last_line_that_is_broken_is_an_error() {
+    let (folder, lines, _) = played();
+    folder.write("lines.jsonl", lines.concat() + "{\"time\":,}\n");
+    folder.fails(REPLAY).assert_complains(&["lines.jsonl:41", "expected value"]);
+}
+
+#[tokio::test]
+async fn a_recording_does_not_replace_what_an_agent_has_learned_since() {
+    let (host, folder) = (Host::new(vec![Vm::default()]), managing(["web"], EVERYTHING));
+    let mut agent = start(host.clone(), &folder, 64 << 20);
+    host.run(&mut agent, 10 * MINUTE).await;
+    agent.close().await;
+    let mut agent = start(host.clone(), &folder, 0);
+    host.run(&mut agent, 10 * MINUTE).await;
+    agent.close().await;
+
+    let learned = fs::read(folder.path("state/state")).unwrap();
+    folder.succeeds("replay --state-dir state state").assert_complains(&["left as it is"]);
+    assert!(fs::read(folder.path("state/state")).unwrap() == learned);
 }
 
 #[test]

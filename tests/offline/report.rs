@@ -118,3 +118,15 @@ fn a_fixed_size_covers_the_peak_and_names_stay_text() {
     page.assert_prints(&["would have served: 4 vCPU, 3.", "&lt;b&gt;web", "built-in prices", " USD"]);
     assert!(!page.stdout.contains("<b><b>web"));
 }
+
+#[tokio::test]
+async fn a_host_adds_up_savings_only_within_one_currency() {
+    let (host, folder) = (Host::new(["web", "db"].map(Vm::named).into()), Folder::new());
+    folder.write("slas.yaml", manifests(&["web"], &format!("mode: Apply, {TO_HALF}")));
+    let mut agent = start(host.clone(), &folder, 0);
+    host.run(&mut agent, HOUR).await;
+    assert_eq!(agent.report.lock().unwrap().host.saving_per_hour, Some(5.0));
+    folder.write("slas.yaml", manifests(&["web"], TO_HALF) + &sla("db", "resources: {vcpus: {}}"));
+    host.run(&mut agent, 3).await;
+    assert_eq!(agent.report.lock().unwrap().host.saving_per_hour, None);
+}

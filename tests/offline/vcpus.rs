@@ -1,7 +1,9 @@
 //! vCPUs that cannot be removed, leave late, or never come online.
 
 use ballonet::engine::Facts;
+use ballonet::engine::VcpuStats;
 use ballonet::units::Resource::Vcpus;
+use jiff::SignedDuration;
 
 use crate::bench::{Bench, HOUR, MINUTE};
 use crate::vm::Vm;
@@ -87,4 +89,31 @@ fn a_vcpu_that_once_ran_can_still_stay_offline_when_it_is_added_again() {
     let story = bench.run(HOUR);
     assert!(story.assert_says("VcpusOffline").starts_with(&format!("only {left} of")));
     assert_eq!(story.asked(&Vcpus).len(), 1);
+}
+
+#[test]
+fn without_the_processs_time_the_vcpus_waits_tell_an_idle_guest_from_frozen_figures() {
+    let vcpus_left = |wait_a_tick: u64| {
+        let mut waited = 1;
+        let mut bench = Bench::new("resources: {vcpus: {min: 1}}", Vm::default()).distorted(move |sample| {
+            waited += wait_a_tick;
+            (sample.stats.cpu_time, sample.stats.last_update) = (None, None);
+            sample.stats.each_vcpu.fill(VcpuStats { time: Some(1 << 40), delay: Some(waited) });
+        });
+        bench.run(HOUR);
+        bench.vm().vcpus
+    };
+    assert_eq!([vcpus_left(1000), vcpus_left(0)], [1.0, 8.0]);
+}
+
+#[test]
+fn the_work_of_giving_up_a_vcpu_does_not_buy_it_back() {
+    let mut bench = Bench::new("resources: {vcpus: {min: 1}}", Vm { vcpus: 2.0, ..Vm::default() });
+    bench.interval = SignedDuration::from_millis(500);
+    bench.player.settings.time_scale = 30.0;
+    let mut before = 2.0;
+    let story = bench.run_with(HOUR, |_, vm| {
+        vm.cores = if std::mem::replace(&mut before, vm.vcpus) == vm.vcpus { 0.16 } else { 0.35 };
+    });
+    assert_eq!(story.asked(&Vcpus), [1.0]);
 }

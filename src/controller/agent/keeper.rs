@@ -1,26 +1,36 @@
-//! What the agent writes to its state directory. A disk that is full or read-only never stops the sizing.
+//! What the agent writes to its state directory. A disk that is full, read-only or stalled never stops the sizing.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use tokio::task::JoinHandle;
+use anyhow::{Context, Result, anyhow};
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::Options;
 use super::report::Report;
 use crate::controller::Troubles;
 use crate::engine::{Decision, Engine, Tick};
 use crate::intent::Resolver;
-use crate::record::{Ring, Start, write_atomically};
+use crate::record::{Entry, Recorder, Ring, Start, write_atomically};
 
 const SAVE_EVERY: Duration = Duration::from_secs(300);
 const STATUS_EVERY: Duration = Duration::from_secs(14);
 /// Beginning a recording is costly, so a failed one is not begun again on every tick.
 const RECORDING_RETRY: Duration = Duration::from_secs(30);
+/// A tick waits no longer for the disk. What is not written by then goes on in the background.
+const BRIEF: Duration = Duration::from_millis(250);
+/// The lines that may wait for a stalled disk, before the recording is abandoned.
+const MOST_WAITING_BYTES: usize = 32 << 20;
+
+/// What came of writing the lines, and the status, if there was any.
+type Written = [Option<Result<()>>; 2];
 
 pub struct Keeper {
     options: Options,
-    ring: Option<Ring>,
+    recorder: Recorder,
+    ring: Arc<Mutex<Ring>>,
+    waiting: Vec<Entry>,
+    writing: Option<JoinHandle<Written>>,
     started_at: Option<Instant>,
     saving: Option<JoinHandle<Result<()>>>,
     saved_at: Option<Instant>,
@@ -34,11 +44,12 @@ fn is_due(last: Option<Instant>, every: Duration) -> bool {
 
 impl Keeper {
     pub fn new(options: &Options) -> Self {
-        let ring =
-            (options.recording_bytes > 0).then(|| Ring::new(options.state.recordings(), options.recording_bytes));
         Self {
             options: options.clone(),
-            ring,
+            recorder: Recorder::new(options.recording_bytes),
+            ring: Arc::new(Mutex::new(Ring::new(options.state.recordings(), options.recording_bytes))),
+            waiting: Vec::new(),
+            writing: None,
             started_at: None,
             saving: None,
             saved_at: None,
@@ -51,32 +62,37 @@ impl Keeper {
         self.troubles.get("state").or(self.troubles.get("recording"))
     }
 
-    /// Decides, and records all that it takes to decide the same again.
+    /// Decides, and notes all that it takes to decide the same again.
     pub fn decide(&mut self, engine: &mut Engine, tick: &mut Tick, resolver: &Resolver) -> Vec<Decision> {
         let contracts = &resolver.assignment().contracts;
-        let Options { site, settings, .. } = &self.options;
-        let retry = RECORDING_RETRY.div_f64(settings.time_scale);
-        let begins = !tick.watch
-            && self
-                .ring
-                .as_ref()
-                .is_some_and(|ring| ring.needs_start() && (ring.is_open() || is_due(self.started_at, retry)));
+        let Options { site, settings, recording_bytes, .. } = &self.options;
+        let may_retry = self.writing.is_none() && is_due(self.started_at, RECORDING_RETRY.div_f64(settings.time_scale));
+        let begins = *recording_bytes > 0
+            && !tick.watch
+            && self.recorder.needs_start()
+            && (self.recorder.is_open() || may_retry);
         let start = begins.then(|| Start::new(&site.name, resolver.labels(), settings, engine)).transpose();
         let decisions = engine.decide(tick, contracts, settings);
 
-        if let Some(ring) =
-            self.ring.as_mut().filter(|ring| (begins || ring.is_open()) && !(tick.watch && decisions.is_empty()))
-        {
+        if (begins || self.recorder.is_open()) && !(tick.watch && decisions.is_empty()) {
             for decision in decisions.iter().filter(|decision| !decision.changes.is_empty()) {
                 tick.domains[decision.domain].sent = Some(decision.calls());
             }
             self.started_at = begins.then(Instant::now).or(self.started_at);
-            self.troubles.note(
-                "recording",
-                start.and_then(|start| ring.record(tick, contracts, start)).context("cannot record"),
-            );
+            let is_behind = self.waiting.iter().map(|entry| entry.line.len()).sum::<usize>() > MOST_WAITING_BYTES;
+            match start.and_then(|start| self.recorder.encode(tick, contracts, start)) {
+                Ok(_) if is_behind => self.note_recorded(Err(anyhow!("the disk does not answer"))),
+                Ok(entry) => self.waiting.push(entry),
+                Err(error) => self.note_recorded(Err(error)),
+            }
         }
         decisions
+    }
+
+    fn note_recorded(&mut self, result: Result<()>) {
+        if self.troubles.note("recording", result.context("cannot record")).is_none() {
+            self.recorder.abandon();
+        }
     }
 
     /// The first save comes at once, to replace a state that says that the agent stopped cleanly.
@@ -84,21 +100,43 @@ impl Keeper {
         if self.saving.as_ref().is_some_and(JoinHandle::is_finished) {
             self.finish_saving().await;
         }
-        let every = if self.troubles.get("state").is_some() {
-            Duration::ZERO
-        } else {
-            SAVE_EVERY.div_f64(self.options.settings.time_scale)
-        };
+        let time_scale = self.options.settings.time_scale;
+        let every = if self.troubles.get("state").is_some() { Duration::ZERO } else { SAVE_EVERY.div_f64(time_scale) };
         if self.saving.is_none() && is_due(self.saved_at, every) {
             let saver = self.options.state.saver(engine, false);
-            (self.saving, self.saved_at) = (Some(tokio::task::spawn_blocking(|| saver?())), Some(Instant::now()));
+            (self.saving, self.saved_at) = (Some(spawn_blocking(|| saver?())), Some(Instant::now()));
         }
-        if has_news || is_due(self.shown_at, STATUS_EVERY.div_f64(self.options.settings.time_scale)) {
-            let status = report.lock().unwrap().to_list(&self.options.site.name).map_err(Into::into);
-            let write = |status: Vec<u8>| write_atomically(&self.options.state.status(), &status, false);
-            self.troubles.note("status", status.and_then(write));
-            self.shown_at = Some(Instant::now());
+
+        if self.writing.as_ref().is_some_and(JoinHandle::is_finished) {
+            self.finish_writing().await;
         }
+        self.shown_at.take_if(|_| has_news);
+        if self.writing.is_none() {
+            let status = is_due(self.shown_at, STATUS_EVERY.div_f64(time_scale)).then(|| {
+                self.shown_at = Some(Instant::now());
+                report.lock().unwrap().to_list(&self.options.site.name)
+            });
+            self.begin_writing(status);
+            let _ = tokio::time::timeout(BRIEF, self.finish_writing()).await;
+        }
+    }
+
+    fn begin_writing(&mut self, status: Option<serde_json::Result<Vec<u8>>>) {
+        let (ring, entries, path) = (self.ring.clone(), std::mem::take(&mut self.waiting), self.options.state.status());
+        let record = move || Ok(entries.iter().try_for_each(|entry| ring.lock().unwrap().write(entry))?);
+        let show = move |status: serde_json::Result<Vec<u8>>| Ok(write_atomically(&path, &status?, false)?);
+        // An abandoned recording is not working again just because its last lines were written.
+        let is_open = self.recorder.is_open();
+        self.writing = Some(spawn_blocking(move || [Some(record()).filter(|_| is_open), status.map(show)]));
+    }
+
+    /// It can be given up, and awaited again.
+    async fn finish_writing(&mut self) {
+        let Some(writing) = &mut self.writing else { return };
+        let [recorded, shown] = writing.await.unwrap_or_else(|panic| [Some(Err(panic.into())), None]);
+        self.writing = None;
+        recorded.into_iter().for_each(|recorded| self.note_recorded(recorded));
+        shown.into_iter().for_each(|shown| _ = self.troubles.note("status", shown));
     }
 
     async fn finish_saving(&mut self) {
@@ -110,5 +148,8 @@ impl Keeper {
     pub async fn close(mut self, engine: &Engine) {
         self.finish_saving().await;
         self.troubles.note("state", self.options.state.save(engine, true));
+        self.finish_writing().await;
+        self.begin_writing(None);
+        self.finish_writing().await;
     }
 }

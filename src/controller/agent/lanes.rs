@@ -77,7 +77,7 @@ impl Lanes {
         async { answered.await.map_err(|_| Stuck) }
     }
 
-    /// Whether the lane's call has begun, and not ended.
+    /// Whether the lane's call is queued or running.
     pub fn is_busy(&self, key: &str) -> bool {
         self.lanes.lock().unwrap().get(key).is_some_and(|lane| lane.free.try_lock().is_err())
     }

@@ -1,4 +1,4 @@
-//! The report as Prometheus metrics. Every label comes from an SLA's name or spec, or from a fixed list.
+//! The report as Prometheus metrics. Every label comes from an SLA's name, spec or price, or from a fixed list.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -33,7 +33,7 @@ pub const METRICS: &[(&str, &[&str], &str)] = &[
     ("ballonet_sla_objective_reading", &["objective"], "The objective's figure, while it has one."),
     ("ballonet_sla_objective_threshold", &["objective"], "What the figure is held against."),
     ("ballonet_sla_objective_missed", &["objective"], "1 while the objective is missed."),
-    ("ballonet_sla_cost_per_hour", &["size"], "The price of the original, current and recommended size."),
+    ("ballonet_sla_cost_per_hour", &["size", "currency"], "The price of the original, current and recommended size."),
 ];
 
 struct Families(BTreeMap<&'static str, Family>);
@@ -115,7 +115,7 @@ pub fn render(report: &Report, hypervisor: &str, interval: Duration) -> promethe
             for (which, price) in
                 [("original", cost.original_per_hour), ("current", cost.per_hour), ("recommended", recommended)]
             {
-                set("sla_cost_per_hour", &[which], price);
+                set("sla_cost_per_hour", &[which, cost.currency.as_deref().unwrap_or_default()], price);
             }
         }
     }

@@ -1,10 +1,14 @@
 //! The agent: each tick it reads intent, libvirt and the objectives, runs the engine, and acts on its decisions.
 
+mod departure;
 mod folder;
 mod keeper;
 mod lanes;
+mod link;
 mod machine;
+mod membership;
 pub mod metrics;
+mod publisher;
 mod release;
 mod report;
 mod status;
@@ -19,12 +23,13 @@ use tokio::time::{Instant, sleep_until};
 
 pub use self::folder::Folder;
 use self::keeper::Keeper;
+pub use self::link::Link;
 pub use self::machine::Machine;
+pub use self::membership::Membership;
 pub use self::release::{Returned, give_back};
-use self::report::Outcome;
 pub use self::report::Report;
+use self::status::Outcome;
 use super::Troubles;
-use super::cluster::Link;
 use super::health::Pulse;
 use crate::crd::DomainId;
 use crate::driver::{Driver, Interest};

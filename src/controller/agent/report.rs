@@ -5,11 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use super::status::{self, Facts};
-use crate::crd::{Conditions, DomainId, HypervisorStatus, LIMITED, READY, SlaStatus, condition, same_conditions};
-use crate::driver::{HOST_DOMAIN, Listing};
-use crate::engine::{Decision, Engine, Reason, Settings, Sizing, Tick, Uuid, capacity};
-use crate::intent::Assignment;
+use super::status::{self, Entry, Facts, Outcome};
+use crate::crd::{Conditions, HOST_DOMAIN, HypervisorStatus, LIMITED, READY, SlaStatus, condition, same_conditions};
+use crate::engine::{Decision, POOLED, capacity};
 use crate::units::{Amount, Resource};
 
 #[derive(Clone, Debug, Default)]
@@ -22,34 +20,6 @@ pub struct Report {
     pub pools: Vec<(Resource, Amount, Amount)>,
     /// By `namespace/name`.
     pub slas: BTreeMap<String, Entry>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Entry {
-    pub status: SlaStatus,
-    pub sizes: Vec<Sizing>,
-    /// The calls made so far.
-    pub changes: BTreeMap<Resource, u64>,
-    /// A limit that comes and goes with the load is shown until then, so that the condition does not flap.
-    pub(super) lingering: Option<(Reason, Timestamp)>,
-}
-
-/// All that a tick has brought.
-pub struct Outcome<'a> {
-    pub hypervisor: &'a str,
-    pub settings: &'a Settings,
-    pub listing: Option<&'a Listing>,
-    pub domains: &'a [DomainId],
-    pub assignment: &'a Assignment,
-    pub engine: &'a Engine,
-    pub tick: &'a Tick,
-    pub decisions: &'a [Decision],
-    /// Why objectives are unreadable, by domain and name.
-    pub complaints: &'a HashMap<(Uuid, smol_str::SmolStr), String>,
-    /// Why libvirt cannot be used.
-    pub obstacle: Option<&'a str>,
-    /// What else is wrong on the host, each with its reason's name.
-    pub troubles: Vec<(&'static str, String)>,
 }
 
 impl Report {
@@ -110,17 +80,14 @@ impl Report {
             let allocated = outcome.domains.iter().map(|domain| outcome.engine.held(&domain.uuid, &resource)).sum();
             (resource.clone(), capacity(&resource, tick.host, outcome.settings), allocated)
         };
-        self.pools = [Resource::Vcpus, Resource::Memory].map(pool).into();
+        self.pools = POOLED.map(pool).into();
         let sizes = || self.slas.values().flat_map(|entry| &entry.sizes);
         let freed = |resource: &Resource| {
             sizes().filter(|size| size.resource == *resource).map(|size| size.original - size.current).sum()
         };
-        let saving = self
-            .slas
-            .values()
-            .filter_map(|entry| entry.status.cost.as_ref())
-            .map(|cost| cost.original_per_hour - cost.per_hour)
-            .sum();
+        let costs = || self.slas.values().filter_map(|entry| entry.status.cost.as_ref());
+        let is_one_currency = costs().zip(costs().skip(1)).all(|(one, next)| one.currency == next.currency);
+        let saving = is_one_currency.then(|| costs().map(|cost| cost.original_per_hour - cost.per_hour).sum());
 
         let mut conditions = Conditions::after(&self.host.conditions, None, tick.time);
         match outcome.obstacle {
@@ -155,7 +122,7 @@ impl Report {
             capacity: Some(self.pools.iter().map(|(resource, capacity, _)| (resource, *capacity)).collect()),
             allocated: Some(self.pools.iter().map(|(resource, _, allocated)| (resource, *allocated)).collect()),
             freed: Some(self.pools.iter().map(|(resource, ..)| (resource, freed(resource))).collect()),
-            saving_per_hour: Some(status::money(saving)),
+            saving_per_hour: saving.map(status::money),
             conditions: conditions.list,
         }
     }

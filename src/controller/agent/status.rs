@@ -1,18 +1,48 @@
 //! Puts one SLA's decision into the words of its status.
 
+use std::collections::{BTreeMap, HashMap};
+
 use jiff::{SignedDuration, Timestamp};
 
-use super::report::{Entry, Outcome};
 use crate::crd::{
-    ACCEPTED, Conditions, CostStatus, LIMITED, LastChange, OBJECTIVES_MET, ObjectiveStatus, Outlook, READY, Sizes,
-    SlaStatus, Step, whole_seconds,
+    ACCEPTED, Conditions, CostStatus, DomainId, LIMITED, LastChange, OBJECTIVES_MET, ObjectiveStatus, Outlook, READY,
+    Sizes, SlaStatus, Step, whole_seconds,
 };
-use crate::engine::{Contract, Decision, Reason, Sizing, Verdict};
-use crate::intent::Placement;
+use crate::driver::Listing;
+use crate::engine::{Contract, Decision, Engine, Reason, Settings, Sizing, Tick, Uuid, Verdict};
+use crate::intent::{Assignment, Placement};
 use crate::terms::Mode;
 use crate::units::{Amount, MIB, PerHour, Resource};
 
 const CHANGES_KEPT: usize = 5;
+
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub status: SlaStatus,
+    pub sizes: Vec<Sizing>,
+    /// The calls made so far.
+    pub changes: BTreeMap<Resource, u64>,
+    /// A limit that comes and goes with the load is shown until then, so that the condition does not flap.
+    lingering: Option<(Reason, Timestamp)>,
+}
+
+/// All that a tick has brought.
+pub struct Outcome<'a> {
+    pub hypervisor: &'a str,
+    pub settings: &'a Settings,
+    pub listing: Option<&'a Listing>,
+    pub domains: &'a [DomainId],
+    pub assignment: &'a Assignment,
+    pub engine: &'a Engine,
+    pub tick: &'a Tick,
+    pub decisions: &'a [Decision],
+    /// Why objectives are unreadable, by domain and name.
+    pub complaints: &'a HashMap<(Uuid, smol_str::SmolStr), String>,
+    /// Why libvirt cannot be used.
+    pub obstacle: Option<&'a str>,
+    /// What else is wrong on the host, each with its reason's name.
+    pub troubles: Vec<(&'static str, String)>,
+}
 
 pub struct Facts<'a> {
     pub placement: &'a Placement,
@@ -47,7 +77,10 @@ pub fn update(entry: &mut Entry, old: &SlaStatus, facts: &Facts) {
             entry.sizes.clear();
             conditions.refuse(refusal.reason, &refusal.message, refusal.needs_edit());
         }
-        (_, Some(stop @ Reason::NoSuchDisk { .. }), _) => conditions.refuse(stop.code(), &stop.to_string(), true),
+        (_, Some(stop @ Reason::NoSuchDisk { .. }), _) => {
+            entry.sizes.clear();
+            conditions.refuse(stop.code(), &stop.to_string(), true);
+        }
         (_, None, Some((contract, decision))) => {
             describe(entry, contract, decision, facts);
             conditions.set(ACCEPTED, Some(true), "Accepted", "");
@@ -186,9 +219,8 @@ fn limited(conditions: &mut Conditions, entry: &mut Entry, decision: &Decision, 
     let mut limits: Vec<_> = decision.reasons.iter().filter(|reason| reason.is_limit()).collect();
     // The first names the condition, which is not to change with the load.
     let rank = |reason: &&Reason| (!matches!(reason, Reason::HostShort { .. }), reason.follows_load());
-    limits.sort_by_key(rank);
-    match limits.iter().find(|reason| reason.follows_load()) {
-        Some(&reason) => entry.lingering = Some((reason.clone(), now + facts.linger)),
+    match limits.iter().copied().filter(|reason| reason.follows_load()).min_by_key(rank) {
+        Some(reason) => entry.lingering = Some((reason.clone(), now + facts.linger)),
         None => limits.extend(
             entry
                 .lingering

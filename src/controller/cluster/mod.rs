@@ -1,14 +1,11 @@
 //! Talking to the API server: mirrors of its objects, and sparing writes of their status.
 
-mod departure;
-mod link;
 mod mirror;
-mod publisher;
 
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::api::{ApiResource, DynamicObject, PostParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -17,7 +14,6 @@ use kube::{Api, Client, Config, Resource, ResourceExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::link::{Link, Membership};
 pub use self::mirror::{Mirror, Objects};
 use crate::crd::{LIMITED, OBJECTIVES_MET, READY, condition};
 use crate::intent::Document;
@@ -36,14 +32,21 @@ pub async fn connect(kubeconfig: Option<&Path>) -> Result<Client> {
             let file = Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?;
             Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?
         }
-        None => Config::infer()
-            .await
-            .map_err(|_| anyhow::anyhow!("no cluster is configured: give --kubeconfig, or set KUBECONFIG"))?,
+        None => match Config::infer().await {
+            Err(_) if !has_kubeconfig() => bail!("no cluster is configured: give --kubeconfig, or set KUBECONFIG"),
+            inferred => inferred.context("cannot use the kubeconfig")?,
+        },
     };
     config.connect_timeout = Some(Duration::from_secs(3));
     // The loops try again by themselves. The client's own back-off would outlast an outage.
     config.default_retry = false;
     Ok(Client::try_from(config)?)
+}
+
+/// Whether kubectl would find a kubeconfig, sound or not.
+pub fn has_kubeconfig() -> bool {
+    std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty())
+        || std::env::home_dir().is_some_and(|home| home.join(".kube/config").exists())
 }
 
 /// Objects are read untyped, so that one which does not fit its type cannot fail a whole list.

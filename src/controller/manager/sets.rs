@@ -61,7 +61,7 @@ impl Sets {
                     count = wanted.len();
                     // A name that somebody else's SLA has taken is left to it.
                     wanted.retain(|id, spec| match unwanted.remove(id) {
-                        Some(sla) => SlaSpec::deserialize(&sla.data["spec"]).ok().as_ref() != Some(spec),
+                        Some(sla) => !has_spec(sla, spec),
                         None => slas.get(id).is_none_or(|other| owner(other).is_some()),
                     });
                     unwanted.retain(|id, sla| {
@@ -114,9 +114,18 @@ async fn apply(slas: &Kinded, set: &DynamicObject, id: &str, spec: &SlaSpec) -> 
     let owner = json!({"apiVersion": API_VERSION, "kind": Kind::Set.to_string(), "name": set.name_any(), "uid": set.uid(), "controller": true});
     let metadata = json!({"name": name, "namespace": namespace, "ownerReferences": [owner]});
     let sla = json!({"apiVersion": API_VERSION, "kind": Kind::Sla.to_string(), "metadata": metadata, "spec": spec});
-    in_time(slas.api(Some(namespace)).patch(name, &PatchParams::apply("ballonet-manager").force(), &Patch::Apply(sla)))
-        .await
-        .map(drop)
+    let api = slas.api(Some(namespace));
+    let applied = in_time(api.patch(name, &PatchParams::apply("ballonet-manager").force(), &Patch::Apply(sla))).await?;
+    // Applying leaves the fields that somebody else has added.
+    if !has_spec(&applied, spec) {
+        let replacement = serde_json::from_value(json!([{"op": "replace", "path": "/spec", "value": spec}]))?;
+        in_time(api.patch(name, &PatchParams::default(), &Patch::<()>::Json(replacement))).await?;
+    }
+    Ok(())
+}
+
+fn has_spec(sla: &DynamicObject, spec: &SlaSpec) -> bool {
+    SlaSpec::deserialize(&sla.data["spec"]).is_ok_and(|own| own == *spec)
 }
 
 async fn delete(slas: &Kinded, sla: &DynamicObject) -> Result<()> {

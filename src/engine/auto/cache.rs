@@ -76,8 +76,11 @@ impl Cache {
                 reason: dial.range.min.reason.clone().unwrap_or(spare),
             });
         }
+        // Until the figures show the last step up, they cannot say whether it was enough.
+        let is_current =
+            (memory.is_settled && memory.size >= size - MIB) || !situation.is_applied || situation.is_missed();
         let distance = match worth > 1.0 {
-            true if stride > 0.0 && !memory.has_free() => amount - size,
+            true if stride > 0.0 && is_current && !memory.has_free() => amount - size,
             // A step down also opens the way to the next ones.
             false if amount < size && situation.now >= self.rests_until => {
                 (size - amount).max(0.3 * (size - lowest) * (1.0 - worth).powi(4))
@@ -129,6 +132,10 @@ impl Cache {
         self.rests_until = now + self.rest;
     }
 
+    pub fn sliver(&self) -> Option<Amount> {
+        self.last.map(|(size, used, _)| (SLIVER * (size - used)).max(MIB))
+    }
+
     /// What misses would cost at another size. A cache that the objectives depend on is all or nothing, so each byte
     /// of it carries the same part of the penalty. Only a sliver may be cheaper, while the disks have room for the
     /// misses that it brings; a short host takes sliver after sliver, with a look between them.
@@ -138,7 +145,7 @@ impl Cache {
         // Even cache that shows no worth may have some, which the next step down would reveal.
         let smooth = self.cost.max(0.1 * price * reach) * ((present - size) / reach).min(5.0).exp();
         let missing = |needed: Amount| (1.0 - (size - used) / needed.max(MIB)).clamp(0.0, 1.0);
-        let sliver = (SLIVER * (present - used)).max(MIB);
+        let sliver = self.sliver()?;
         let risk = match self.brink {
             Some(brink) if size >= present - sliver => brink * (3.0 * (present - sliver - size) / sliver).exp(),
             Some(brink) => brink + missing(present - used - sliver),

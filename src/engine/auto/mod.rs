@@ -16,6 +16,7 @@ mod risk;
 mod sizer;
 mod steadiness;
 mod trial;
+mod upheaval;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,7 @@ use self::response::Sensitivity;
 use self::risk::Table;
 use self::sizer::Sizer;
 use self::trial::Trials;
+use self::upheaval::Upheaval;
 use super::observe::Disk;
 use super::policy::{Dial, Situation, Wish};
 use crate::units::{Amount, PerHour, Resource};
@@ -44,6 +46,8 @@ pub struct Auto {
     sizers: Vec<(Resource, Sizer)>,
     cache: Cache,
     trials: Trials,
+    #[serde(default)]
+    upheaval: Upheaval,
 }
 
 impl Auto {
@@ -81,18 +85,22 @@ impl Auto {
         shared: &mut Shared,
     ) -> Option<Wish> {
         let (resource, shared) = (&dial.resource, &mut shared.0[table(&dial.resource)]);
-        let usage =
-            situation.seen.usage(resource).filter(|_| *resource != Resource::Memory && !situation.is_thrashing)?;
+        let usage = match resource {
+            Resource::Vcpus => self.upheaval.discount(situation),
+            Resource::Memory => None,
+            Resource::Disk(..) => situation.seen.usage(resource),
+        };
+        let usage = usage.filter(|_| !situation.is_thrashing)?;
         let sizer = entry(&mut self.sizers, resource, || Sizer::new(resource));
         sizer.observe(usage, self.responses.breaking(resource, sensitivity, traffic, situation)?, situation, shared);
         sizer.wish(dial, usage, self.trials.least(resource, situation.now), situation, shared)
     }
 
     fn brink(&self, situation: &Situation, shared: &Shared) -> Option<f64> {
-        let disks = situation.dials.iter().filter(|dial| matches!(dial.resource, Resource::Disk(..)));
+        let disks = situation.disk_dials().filter(|_| !situation.is_missed());
         let risks =
             disks.filter_map(|dial| self.loss(&dial.resource, dial.range.max.amount / SLIVERS_LOAD, 1.0, shared));
-        risks.reduce(f64::max).filter(|_| !situation.is_missed())
+        risks.reduce(f64::max)
     }
 
     /// What cache misses cost: their part of the disk limits, and the slack that they take from the vCPUs.
@@ -109,8 +117,7 @@ impl Auto {
             let at_most = self.loss(&dial.resource, dial.range.max.amount, penalty, shared).unwrap_or(0.0);
             (dial.price * dial.range.size.min(dial.range.bound)).max(2.0 * at_most)
         };
-        let limits: PerHour =
-            situation.dials.iter().filter(|dial| matches!(dial.resource, Resource::Disk(..))).map(worth).sum();
+        let limits: PerHour = situation.disk_dials().map(worth).sum();
         // A limit that no SLA manages can only be relieved by cache.
         let is_managed = |disk: &Disk| {
             situation
@@ -131,6 +138,11 @@ impl Auto {
         }
         let (_, sizer) = self.sizers.iter().find(|(own, _)| own == resource)?;
         Some(penalty * sizer.risk_at(size, &shared.0[table(resource)]))
+    }
+
+    /// The change in a size within which its loss is best known.
+    pub fn nuance(&self, resource: &Resource) -> Option<Amount> {
+        self.cache.sliver().filter(|_| *resource == Resource::Memory).map(|sliver| 0.9 * sliver)
     }
 
     pub fn peaks(&self) -> impl Iterator<Item = (Resource, Amount)> {

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::contract::Goal;
 use crate::engine::policy::{Dial, Situation};
 use crate::units::{Amount, Seconds};
 
@@ -13,8 +12,8 @@ const BAND: f32 = 0.1;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Steadiness {
     level: f32,
-    /// The price, the penalty, the floor and the sum of the thresholds.
-    terms: [f64; 4],
+    /// The price, the penalty, the floor and the thresholds.
+    terms: Vec<f64>,
     /// At the last look.
     size: Amount,
     since: Seconds,
@@ -23,14 +22,12 @@ pub struct Steadiness {
 impl Steadiness {
     /// Whether the level of demand and the terms have long stood still, with the size free to shrink.
     pub fn is_settled(&mut self, level: f32, floor: Amount, dial: &Dial, situation: &Situation) -> bool {
-        let thresholds = situation.contract.objectives.iter().map(|objective| match objective.goal {
-            Goal::AtMost(threshold) | Goal::AtLeast(threshold) => threshold,
-        });
-        let (terms, size) = ([dial.price, situation.penalty, floor, thresholds.sum()], dial.range.size);
+        let thresholds = situation.contract.objectives.iter().map(|objective| objective.goal.threshold());
+        let (terms, size) = ([dial.price, situation.penalty, floor].into_iter().chain(thresholds), dial.range.size);
         let is_held = dial.range.min.amount >= size && size > floor;
         let has_grown = size > std::mem::replace(&mut self.size, size);
-        if (level - self.level).abs() > BAND || terms != self.terms || is_held || has_grown {
-            (self.level, self.terms, self.since) = (level, terms, situation.now);
+        if (level - self.level).abs() > BAND || !terms.clone().eq(self.terms.iter().copied()) || is_held || has_grown {
+            (self.level, self.terms, self.since) = (level, terms.collect(), situation.now);
         }
         situation.now - self.since > SETTLING
     }

@@ -28,12 +28,10 @@ pub type Features = [f64; FEATURES.len()];
 /// As seen at the dials' sizes, which in Recommend mode are not the domain's.
 pub fn of(situation: &Situation) -> Option<Features> {
     let mut features = situation.seen.features()?;
-    for dial in situation.dials.iter().filter(|_| !situation.is_applied) {
-        let index = [9, 2, 11][super::Forest::index(&dial.resource)];
-        features[index] = situation
-            .seen
-            .usage(&dial.resource)
-            .map_or(features[index], |usage| (usage.used / dial.range.size).min(1.0));
+    for (part, index) in [9, 2, 11].into_iter().enumerate().filter(|_| !situation.is_applied) {
+        let dials = situation.dials.iter().filter(|dial| super::Forest::index(&dial.resource) == part);
+        let fills = dials.filter_map(|dial| Some(situation.seen.usage(&dial.resource)?.used / dial.range.size));
+        features[index] = fills.reduce(f64::max).map_or(features[index], |fill| fill.min(1.0));
     }
     Some(features)
 }

@@ -16,7 +16,7 @@ use crate::learner::model_tree::ModelTree;
 use crate::units::{Amount, MIB, Resource, Seconds};
 
 /// From a request that is served in time, +1, to one that is very late, −10.
-const VALUE_RANGE: f64 = 11.0;
+pub const VALUE_RANGE: f64 = 11.0;
 
 static DEFAULT_MODEL: LazyLock<Option<Model>> =
     LazyLock::new(|| Model::parse(include_str!("../../../models/carve.json")).ok());

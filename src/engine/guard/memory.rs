@@ -8,8 +8,8 @@ use crate::engine::observe::Memory;
 use crate::engine::reason::Reason;
 use crate::units::{Amount, Kib, MIB, Resource, Seconds};
 
-const HEADROOM: Amount = 256.0 * MIB;
-const HEADROOM_SHARE_OF_USE: f64 = 0.05;
+pub const HEADROOM: Amount = 256.0 * MIB;
+pub const HEADROOM_SHARE_OF_USE: f64 = 0.05;
 /// Headroom covers the largest jump seen, and this much more.
 const JUMP_MARGIN: f64 = 1.25;
 /// A jump counts in full until a nightly job has had the time to repeat it, and then fades.

@@ -2,7 +2,7 @@
 
 mod memory;
 
-pub use memory::{MemoryGuard, Need};
+pub use memory::{HEADROOM, HEADROOM_SHARE_OF_USE, MemoryGuard, Need};
 
 use super::contract::Bounds;
 use super::input::Sample;

@@ -3,11 +3,10 @@
 use rayon::prelude::*;
 
 use super::{Section, cells, mean, percent};
-use crate::engine::{CarveSettings, Content, Forest, IBalloonSettings, Model, PolicyChoice, Prices};
+use crate::engine::{CarveSettings, Content, Forest, IBalloonSettings, Model, PolicyChoice, Prices, VALUE_RANGE};
 use crate::plot::{Colour, Plot};
 use crate::sim::load::Weather;
 use crate::sim::panels::panels;
-use crate::sim::rules::fixed;
 use crate::sim::run::{Contender, Point, Run};
 use crate::sim::spec::{AppSpec, MOMENT, Moment, Scenario, Setup, Tier};
 use crate::sim::sweep::climb;
@@ -63,7 +62,7 @@ fn database(load: impl Fn(Seconds) -> Moment, price: f64, gib: f64) -> Scenario 
         load,
         latency: TARGET,
         throughput: USUAL_RATE,
-        penalty: 11.0 * USUAL_RATE * 3600.0,
+        penalty: VALUE_RANGE * USUAL_RATE * 3600.0,
     };
     let prices = Prices { vcpu: 0.0, memory_gib: 2.0 * price * 3600.0, disk_mibps: 0.0, ..Prices::default() };
     Scenario { prices, ..Scenario::roomy("", vec![app]) }
@@ -116,7 +115,7 @@ impl Sizing {
     fn system_value(&self, load: &(impl Fn(Seconds) -> Moment + Sync), price: f64, seed: u64) -> (f64, Vec<Point>) {
         let scenario = database(load, price, if let Self::Fixed(gib) = self { *gib } else { 3.0 });
         let contender = match self {
-            Self::Fixed(_) => fixed(scenario.tiers().map(|tier| tier.start)),
+            Self::Fixed(_) => Contender::fixed(scenario.tiers().map(|tier| tier.start)),
             Self::Policy(_, policy) => Contender::Policy(policy.clone()),
         };
         let mut run = Run::new(&scenario, Setup { seed, interval: Seconds(5.0), ..Setup::default() }, contender);

@@ -9,7 +9,7 @@ use crate::engine::{CarveSettings, IBalloonSettings, Model, PolicyChoice, Settin
 use crate::plot::{Colour, Plot};
 use crate::sim::compare::best_fixed;
 use crate::sim::panels::panels;
-use crate::sim::rules::{Rule, fixed};
+use crate::sim::rules::Rule;
 use crate::sim::run::{Contender, Outcome, Run};
 use crate::sim::spec::{Moment, Scenario, Setup, Size, Tier};
 use crate::sim::sweep::explore;
@@ -49,7 +49,7 @@ fn run(scenario: &Scenario, seed: u64, contender: Contender) -> Outcome {
 }
 
 fn all_at(scenario: &Scenario, size: Size) -> Contender {
-    fixed(scenario.tiers().map(|_| size))
+    Contender::fixed(scenario.tiers().map(|_| size))
 }
 
 /// Several runs, each with its own seed.
@@ -248,12 +248,12 @@ pub fn cluster(seed: u64) -> Section {
     // Sizes beyond what the hosts offer would all be cut to the same, and leave the search no slope to go down.
     let settings = Settings { vcpu_overcommit: 100.0, memory_overcommit: 100.0, ..Settings::default() };
     let uncut = Scenario { settings, ..scenario.clone() };
-    let (best, _) = best_fixed(&uncut, &|contender| run(&uncut, seed, contender));
+    let (best, _) = best_fixed(&uncut, 1, &|contender| run(&uncut, seed, contender));
     let each = |rule: fn(Size) -> Box<dyn Rule>| {
         Contender::Rules((0..scenario.tiers().count()).map(|guest| rule(best[guest % 2])).collect())
     };
     let contenders = vec![
-        ("Best fixed size", "1, 1", fixed((0..scenario.tiers().count()).map(|guest| best[guest % 2]))),
+        ("Best fixed size", "1, 1", Contender::fixed((0..scenario.tiers().count()).map(|guest| best[guest % 2]))),
         ("Work-conserving: 4 vCPUs, 1 GiB", "about 0.8, 1", all_at(&scenario, [4.0, GIB, LARGEST[2]])),
         ("Adaptive PI", "about 1, over 2", each(|size| Box::new(AdaptivePi::new(size)))),
         ("ARMA", "about 1, over 2", each(|size| Box::new(Arma::new(size)))),

@@ -15,13 +15,13 @@ use kube::{Client, ResourceExt};
 use serde_json::json;
 use tokio::sync::Notify;
 
-use super::{
-    Kinded, LEASE_DURATION, LEASE_PREFIX, Membership, Mirror, condition_events, event, in_time, reporter, status_of,
-};
+use super::{Membership, Report};
 use crate::controller::Troubles;
-use crate::controller::agent::Report;
+use crate::controller::cluster::{
+    Kinded, LEASE_DURATION, LEASE_PREFIX, Mirror, condition_events, event, in_time, reporter, status_of,
+};
 use crate::controller::health::Pulse;
-use crate::crd::{API_VERSION, HypervisorStatus, SlaStatus, condition, same_conditions};
+use crate::crd::{API_VERSION, HypervisorStatus, READY, SlaStatus, condition, same_conditions};
 use crate::terms::Mode;
 
 /// Figures that change no condition are written at most this often.
@@ -104,7 +104,8 @@ impl Publisher {
         let Membership { hypervisor, labels, .. } = &self.membership;
         let is_labelled =
             |object: &&Arc<DynamicObject>| labels.iter().all(|(key, value)| object.labels().get(key) == Some(value));
-        let object = match objects.values().next().filter(is_labelled) {
+        // Applying also removes the labels that an earlier run had, and this one has not.
+        let object = match objects.values().next().filter(is_labelled).filter(|_| written.contains_key(HOST)) {
             Some(object) => object.clone(),
             None => {
                 let new = json!({"apiVersion": API_VERSION, "kind": "Hypervisor", "metadata": {"name": hypervisor, "labels": labels}});
@@ -125,7 +126,7 @@ impl Publisher {
             status.domains.clone_from(&stored.domains);
         }
         let is_urgent = status.domains != stored.domains || !same_conditions(&status.conditions, &stored.conditions);
-        if (is_urgent || (status != stored && self.has_rested(written.get(HOST))))
+        if (is_urgent || !written.contains_key(HOST) || (status != stored && self.has_rested(written.get(HOST))))
             && self.host.kinded.write_status(&object, &status).await?
         {
             written.insert(HOST.into(), Instant::now());
@@ -202,14 +203,18 @@ fn keep_times(stored: &[Condition], conditions: &mut [Condition]) {
 fn is_news(stored: &SlaStatus, status: &SlaStatus) -> bool {
     let readings = stored.objectives.iter().zip(&status.objectives);
     let gist = |status: &SlaStatus| {
-        let states: Vec<_> =
-            status.objectives.iter().map(|objective| (objective.name.clone(), objective.state.clone())).collect();
+        let states: Vec<_> = status
+            .objectives
+            .iter()
+            .map(|objective| (objective.name.clone(), objective.state.clone(), objective.message.clone()))
+            .collect();
         (
             status.current.clone(),
             status.recommended.clone(),
             status.original.clone(),
             status.cost.clone(),
             status.last_change.clone(),
+            condition(&status.conditions, READY).map(|ready| ready.message.clone()),
             states,
         )
     };

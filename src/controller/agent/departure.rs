@@ -7,7 +7,8 @@ use kube::{Client, ResourceExt};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Kinded, Membership, code, in_time};
+use super::Membership;
+use crate::controller::cluster::{Kinded, code, in_time};
 use crate::crd::Labels;
 
 /// Kubernetes's own taints tell of a passing state, such as a cordon or a full disk.

@@ -1,14 +1,24 @@
-//! Finds the line of a field in a file. Only a file with an error is parsed this second time.
+//! Parses YAML, and finds the line of a field in it.
 
 use std::cell::OnceCell;
 use std::fmt;
 
-use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
 
-use super::files::parse_documents;
+pub fn parse_documents<'a, T: DeserializeOwned + 'a>(
+    text: &'a str,
+) -> impl Iterator<Item = Result<T, serde_saphyr::Error>> + 'a {
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        budget_scope: serde_saphyr::budget::EnforcingPolicy::PerDocument,
+        budget: serde_saphyr::budget! { max_events: 8_000_000, max_nodes: 4_000_000, enforce_alias_anchor_ratio: false },
+    };
+    serde_saphyr::iter_from_str_with_options(text, options)
+}
 
+/// Only a file with an error is parsed this second time.
 pub struct Locator<'a> {
     text: &'a str,
     documents: OnceCell<Vec<Spanned<Node>>>,

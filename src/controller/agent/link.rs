@@ -1,6 +1,7 @@
 //! The agent's side of the cluster: its intent, which outlasts an outage and a restart.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -13,11 +14,11 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, watch};
 
 use super::publisher::Publisher;
-use super::{Kinded, Mirror, WRITES_AT_ONCE, departure, status_of};
+use super::{Membership, Report, Returned, departure};
 use crate::controller::Task;
-use crate::controller::agent::{Report, Returned};
+use crate::controller::cluster::{Kinded, Mirror, WRITES_AT_ONCE, status_of};
 use crate::controller::health::Pulse;
-use crate::crd::{DomainGrant, Hypervisor, Labels, MetricSource, ResourcePrice, SlaStatus, VirtualMachineSLA};
+use crate::crd::{DomainGrant, Hypervisor, MetricSource, ResourcePrice, SlaStatus, VirtualMachineSLA};
 use crate::intent::{Catalog, Document, Kind, Sla};
 use crate::record::{StateDir, write_atomically};
 
@@ -26,18 +27,6 @@ const INTENT_VERSION: u32 = 1;
 const DATA_REFRESH: Duration = Duration::from_secs(60);
 /// A tick waits no longer for the cluster.
 const BRIEF: Duration = Duration::from_secs(1);
-
-/// Who the agent is in the cluster.
-#[derive(Clone, Debug)]
-pub struct Membership {
-    pub hypervisor: String,
-    pub labels: Labels,
-    /// ballonet's own.
-    pub namespace: String,
-    /// The DaemonSet that runs the agent, if one does.
-    pub daemon_set: Option<String>,
-    pub time_scale: f64,
-}
 
 pub struct Link {
     client: Client,
@@ -53,6 +42,7 @@ pub struct Link {
     data: watch::Receiver<Vec<Document>>,
     /// The mirrors' versions and the documents behind the last catalog.
     seen: Option<(Vec<u64>, Vec<Document>)>,
+    unsaved: watch::Sender<String>,
     changed: Arc<Notify>,
     reported: Arc<Notify>,
     tasks: Vec<Task>,
@@ -70,6 +60,7 @@ impl Link {
         let mirror = |kinded, fields: &str| Mirror::start(kinded, None, fields, changed.clone());
         let (wanted, wishes) = watch::channel(BTreeSet::new());
         let (found, data) = watch::channel(Vec::new());
+        let (unsaved, intent) = watch::channel(String::new());
         Self {
             slas: mirror(
                 Kinded::of::<VirtualMachineSLA>(&client),
@@ -82,7 +73,10 @@ impl Link {
                 Kinded::of::<DomainGrant>(&client),
             ]
             .map(|kinded| mirror(kinded, "")),
-            tasks: vec![Task::spawn(fetch_data(client.clone(), membership.namespace.clone(), wishes, found))],
+            tasks: vec![
+                Task::spawn(fetch_data(client.clone(), membership.namespace.clone(), wishes, found)),
+                Task::spawn(keep_saved(state.intent(), intent)),
+            ],
             tiers: BTreeMap::new(),
             seen: None,
             reported: Arc::default(),
@@ -91,6 +85,7 @@ impl Link {
             state,
             wanted,
             data,
+            unsaved,
             changed,
         }
     }
@@ -114,13 +109,17 @@ impl Link {
         self.essentials().all(|mirror| mirror.version() > 0)
     }
 
-    pub async fn await_first_intent(&self) {
-        let synced = async {
+    /// Waits for the objects and for what they name, which the first tick would otherwise report as missing.
+    pub async fn await_first_intent(&mut self) {
+        let arrived = async {
             while !self.is_synced() {
                 self.changed.notified().await;
             }
+            self.follow(&Catalog::new(&self.documents(), false));
+            let (mut data, wanted) = (self.data.clone(), self.wanted.borrow().len());
+            let _ = data.wait_for(|found| found.len() == wanted).await;
         };
-        let _ = tokio::time::timeout(BRIEF * 2, synced).await;
+        let _ = tokio::time::timeout(BRIEF * 2, arrived).await;
     }
 
     /// A new catalog, if anything has changed. Until the cluster has answered, it is the one from the last run.
@@ -137,8 +136,9 @@ impl Link {
         }
         let mut documents = self.documents();
         documents.extend(self.data.borrow_and_update().iter().cloned());
-        let catalog =
-            self.seen.as_ref().is_none_or(|(_, seen)| *seen != documents).then(|| Catalog::new(&documents, false));
+        // The saved intent has no versions, and what it names has not been followed.
+        let is_new = self.seen.as_ref().is_none_or(|(versions, seen)| versions.is_empty() || *seen != documents);
+        let catalog = is_new.then(|| Catalog::new(&documents, false));
         if let Some(catalog) = &catalog {
             self.save_intent(&documents);
             self.follow(catalog);
@@ -230,7 +230,17 @@ impl Link {
     fn save_intent(&self, documents: &[Document]) {
         let documents = documents.iter().filter(|document| document.kind != Kind::Secret).cloned().collect();
         let json = serde_json::json!(SavedIntent { version: INTENT_VERSION, documents }).to_string();
-        if let Err(error) = write_atomically(&self.state.intent(), json.as_bytes(), false) {
+        self.unsaved.send_replace(json);
+    }
+}
+
+/// Writes the latest intent, off the agent's loop.
+async fn keep_saved(path: PathBuf, mut intent: watch::Receiver<String>) {
+    while intent.changed().await.is_ok() {
+        let (path, json) = (path.clone(), intent.borrow_and_update().clone());
+        if let Ok(Err(error)) =
+            tokio::task::spawn_blocking(move || write_atomically(&path, json.as_bytes(), false)).await
+        {
             tracing::warn!("cannot save the intent: {error}");
         }
     }
