@@ -34,8 +34,15 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         &arguments.capacity.settings(),
     )
     .await;
+    let site = arguments.identity.site()?;
     let catalog = if arguments.manifests.is_empty() {
-        doctor::cluster(&mut findings, arguments.cluster.kubeconfig.as_deref(), &arguments.cluster.namespace).await
+        doctor::cluster(
+            &mut findings,
+            arguments.cluster.kubeconfig.as_deref(),
+            &arguments.cluster.namespace,
+            &site.name,
+        )
+        .await
     } else {
         let Manifests { catalog, errors, objects } = Manifests::read(&arguments.manifests, true);
         errors.iter().for_each(|error| findings.fail("manifests", error, "edit that line"));
@@ -46,7 +53,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     };
     if let Some(catalog) = catalog {
         let own_namespace = arguments.manifests.is_empty().then_some(arguments.cluster.namespace);
-        doctor::slas(&mut findings, Site { own_namespace, ..arguments.identity.site()? }, catalog, domains).await;
+        doctor::slas(&mut findings, Site { own_namespace, ..site }, catalog, domains).await;
     }
     print(&findings)?;
     let [limits, failures] = [Severity::Limit, Severity::Failure].map(|severity| findings.count(severity));

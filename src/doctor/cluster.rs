@@ -1,16 +1,18 @@
 //! Checks the cluster: its CRDs, the caller's rights, and the manager.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::api::DynamicObject;
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
 use super::Findings;
-use crate::controller::cluster::{Kinded, code, connect, has_kubeconfig, in_time};
+use crate::controller::cluster::{Kinded, code, connect, has_kubeconfig, id_of, in_time};
 use crate::crd::{DomainGrant, GROUP, Hypervisor, MetricSource, ResourcePrice, VirtualMachineSLA, definitions};
 use crate::intent::{Catalog, Kind};
 
@@ -32,7 +34,12 @@ const RIGHTS: [(&str, &str, &str); 11] = [
 ];
 
 /// Gives the cluster's objects, if they can be read.
-pub async fn cluster(findings: &mut Findings, kubeconfig: Option<&Path>, namespace: &str) -> Option<Catalog> {
+pub async fn cluster(
+    findings: &mut Findings,
+    kubeconfig: Option<&Path>,
+    namespace: &str,
+    host: &str,
+) -> Option<Catalog> {
     let client = match connect(kubeconfig).await {
         Ok(client) => client,
         Err(error) if kubeconfig.is_some() || has_kubeconfig() => {
@@ -61,7 +68,7 @@ pub async fn cluster(findings: &mut Findings, kubeconfig: Option<&Path>, namespa
             format_args!("kubectl create namespace {namespace}, or give --namespace"),
         );
     }
-    catalog(findings, &client, namespace)
+    catalog(findings, &client, namespace, host)
         .await
         .map_or_else(|error| fail(findings, &error, "mend the failures above"), Some)
 }
@@ -139,8 +146,8 @@ async fn rights(findings: &mut Findings, client: &Client, namespace: &str) {
     }
 }
 
-async fn catalog(findings: &mut Findings, client: &Client, namespace: &str) -> Result<Catalog> {
-    let mut documents = Vec::new();
+async fn catalog(findings: &mut Findings, client: &Client, namespace: &str, host: &str) -> Result<Catalog> {
+    let (mut documents, mut elsewhere) = (Vec::new(), BTreeSet::new());
     for kinded in [
         Kinded::of::<VirtualMachineSLA>(client),
         Kinded::of::<ResourcePrice>(client),
@@ -149,7 +156,7 @@ async fn catalog(findings: &mut Findings, client: &Client, namespace: &str) -> R
         Kinded::of::<Hypervisor>(client),
     ] {
         let objects = kinded.list(None).await?;
-        let is_old = |object: &&kube::api::DynamicObject| {
+        let is_old = |object: &&DynamicObject| {
             object.creation_timestamp().is_some_and(|at| jiff::Timestamp::now().duration_since(at.0).as_secs() > 10)
         };
         let unseen =
@@ -161,13 +168,17 @@ async fn catalog(findings: &mut Findings, client: &Client, namespace: &str) -> R
                 format_args!("kubectl -n {namespace} logs deployment/ballonet-manager"),
             );
         }
+        let is_elsewhere =
+            |sla: &&DynamicObject| sla.data["status"]["hypervisor"].as_str().is_some_and(|bound| bound != host);
+        elsewhere.extend(objects.iter().filter(is_elsewhere).map(id_of));
         documents.extend(objects.iter().filter_map(|object| kinded.document(object)));
     }
     for (kind, id) in Catalog::new(&documents, true).named_data() {
         let kinded = if kind == Kind::Secret { Kinded::of::<Secret>(client) } else { Kinded::of::<ConfigMap>(client) };
         documents.extend(kinded.read(&id, namespace).await.ok().flatten());
     }
-    let catalog = Catalog::new(&documents, true);
+    let mut catalog = Catalog::new(&documents, true);
     catalog.faults(true).iter().for_each(|fault| findings.fail(&fault.subject, &fault.problem, "edit that field"));
+    catalog.slas.iter_mut().for_each(|(id, sla)| sla.is_elsewhere = elsewhere.contains(id));
     Ok(catalog)
 }

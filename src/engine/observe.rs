@@ -193,9 +193,14 @@ impl Meter {
     pub fn read(&mut self, tick: &Tick, sample: &Sample) -> Observation {
         let stats = &sample.stats;
         let at = tick.steady_clock() + sample.late;
-        let restarted = matches!((self.cpu_time, stats.cpu_time), (Some(before), Some(now)) if now < before);
+        let has_fallen =
+            |before: Option<u64>, now: Option<u64>| before.zip(now).is_some_and(|(before, now)| now < before);
+        // The first vCPU is never removed.
+        let first_vcpu = self.each_vcpu.first().zip(stats.each_vcpu.first());
+        let restarted = has_fallen(self.cpu_time, stats.cpu_time)
+            || first_vcpu.is_some_and(|([before, _], now)| has_fallen(*before, now.time));
         // QEMU outlives a reboot, which only the guest's own counters show.
-        let has_rebooted = matches!((self.minor_faults, stats.minor_faults), (Some(before), Some(now)) if now < before);
+        let has_rebooted = has_fallen(self.minor_faults, stats.minor_faults);
         self.minor_faults = stats.minor_faults.or(self.minor_faults);
         let elapsed = self.read_at.replace(at).map(|before| at - before);
         let elapsed = elapsed.filter(|&gap| !restarted && gap > Seconds(0.0) && gap <= LONGEST_GAP);
@@ -379,6 +384,7 @@ impl Report {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::VcpuStats;
     use crate::units::MIB;
 
     /// The use in MiB, for a size, a total and a usable amount each second.
@@ -400,6 +406,16 @@ mod tests {
         assert_eq!(uses([[400, 360, 300], [300, 360, 300], [200, 160, 70]]), [100.0, 100.0, 130.0]);
         // The second report is from halfway.
         assert_eq!(uses([[400, 360, 300], [200, 260, 185]]), [100.0, 115.0]);
+    }
+
+    #[test]
+    fn the_first_vcpus_time_shows_a_restart() {
+        let mut meter = Meter::default();
+        let restarts = [5, 6, 1].map(|time| {
+            let stats = Stats { each_vcpu: vec![VcpuStats { time: Some(time), delay: None }], ..Stats::default() };
+            meter.read(&Tick::default(), &Sample { stats, ..Sample::default() }).restarted
+        });
+        assert_eq!(restarts, [false, false, true]);
     }
 
     #[test]

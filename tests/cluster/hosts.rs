@@ -94,14 +94,17 @@ fn a_set_follows_the_domains_that_are_selected_and_granted() -> Result<()> {
     fleet.apply(&[object("DomainGrant", "herd", "namespaces: [herd], selector: {names: ['cow-*', hen]}")])?;
     let set = |exclude: &str| {
         let selector = format!("names: ['cow*'], exclude: [{exclude}], hostLabels: {{roof: 'yes'}}");
-        let spec = format!("selector: {{{selector}}}, template: {{resources: {{vcpus: {{}}}}}}");
+        let spec = format!("selector: {{{selector}}}, template: {{resources: {{vcpus: {{max: 4}}}}}}");
         tenant.apply(&[object("VirtualMachineSLASet", "herd/cows", &spec)])
     };
     set("'*-keep'")?;
     let generated = await_governed(fleet, "herd", &["cow-1"])?.remove(0);
     let name = generated.trim_start_matches("herd/");
-    tenant.kubectl(&format!(r#"patch -n herd vmsla/{name} --type=merge -p {{"spec":{{"penaltyPerHour":1}}}}"#))?;
-    wait_until("the edit is undone", || Ok(fleet.sla(&generated)?["spec"]["penaltyPerHour"].is_null()))?;
+    let spec = fleet.sla(&generated)?["spec"].take();
+    for edit in [r#"{"penaltyPerHour":1}"#, r#"{"resources":{"vcpus":{"min":6,"max":8}}}"#] {
+        tenant.kubectl(&format!(r#"patch -n herd vmsla/{name} --type=merge -p {{"spec":{edit}}}"#))?;
+        wait_until("the edit is undone", || Ok(fleet.sla(&generated)?["spec"] == spec))?;
+    }
 
     drop(agent);
     let _agent = fleet.host("barn", &["cow-1", "cow-2", "cow-keep", "cowboy", "hen"])?;

@@ -1,6 +1,7 @@
 //! The agent, while its manifests or its state directory are broken.
 
 use std::fs;
+use std::time::{Duration, Instant};
 
 use ballonet::controller::agent::Agent;
 use ballonet::crd::{LIMITED, condition};
@@ -57,10 +58,15 @@ async fn sizing_goes_on_while_a_write_to_the_state_directory_hangs() {
     let pipe = folder.path("state/status.draft");
     rig::run(std::process::Command::new("mkfifo").arg(&pipe)).unwrap();
     host.run(&mut agent, 20 * MINUTE).await;
-    let memory = host.state().vms[0].memory;
+    let (memory, began) = (host.state().vms[0].memory, Instant::now());
+    while hosts_trouble(&agent) != "StateNotSaved" && began.elapsed() < rig::PATIENCE {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        host.tick(&mut agent).await;
+    }
+    let trouble = hosts_trouble(&agent);
     assert!(fs::read_to_string(pipe).unwrap().contains("Hypervisor"));
     agent.close().await;
-    assert!(memory < 3.0 * GIB);
+    assert!(memory < 3.0 * GIB && trouble == "StateNotSaved", "{memory}, {trouble}");
     assert!(folder.succeeds("replay state").stdout.lines().count() >= 20 * MINUTE);
 }
 

@@ -1,4 +1,4 @@
-//! What the agent writes to its state directory. A disk that is full, read-only or stalled never stops the sizing.
+//! What the agent writes to its state directory. A write that fails or hangs never stops the sizing.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -19,6 +19,8 @@ const STATUS_EVERY: Duration = Duration::from_secs(14);
 const RECORDING_RETRY: Duration = Duration::from_secs(30);
 /// A tick waits no longer for the disk. What is not written by then goes on in the background.
 const BRIEF: Duration = Duration::from_millis(250);
+/// A write that takes this long is reported.
+const STALL: Duration = Duration::from_secs(10);
 /// The lines that may wait for a stalled disk, before the recording is abandoned.
 const MOST_WAITING_BYTES: usize = 32 << 20;
 
@@ -31,6 +33,7 @@ pub struct Keeper {
     ring: Arc<Mutex<Ring>>,
     waiting: Vec<Entry>,
     writing: Option<JoinHandle<Written>>,
+    written_at: Option<Instant>,
     started_at: Option<Instant>,
     saving: Option<JoinHandle<Result<()>>>,
     saved_at: Option<Instant>,
@@ -50,6 +53,7 @@ impl Keeper {
             ring: Arc::new(Mutex::new(Ring::new(options.state.recordings(), options.recording_bytes))),
             waiting: Vec::new(),
             writing: None,
+            written_at: None,
             started_at: None,
             saving: None,
             saved_at: None,
@@ -59,7 +63,7 @@ impl Keeper {
     }
 
     pub fn trouble(&self) -> Option<&str> {
-        self.troubles.get("state").or(self.troubles.get("recording"))
+        ["disk", "state", "recording"].into_iter().find_map(|subject| self.troubles.get(subject))
     }
 
     /// Decides, and notes all that it takes to decide the same again.
@@ -107,16 +111,23 @@ impl Keeper {
             (self.saving, self.saved_at) = (Some(spawn_blocking(|| saver?())), Some(Instant::now()));
         }
 
+        self.shown_at.take_if(|_| has_news);
+        let is_shown = is_due(self.shown_at, STATUS_EVERY.div_f64(time_scale));
+        self.write(Some(report).filter(|_| is_shown)).await;
+
+        let pending = [(self.saving.is_some(), self.saved_at), (self.writing.is_some(), self.written_at)];
+        let is_stalled = pending.into_iter().any(|(is_pending, since)| is_pending && is_due(since, STALL));
+        self.troubles.note("disk", if is_stalled { Err("a write to the state directory hangs") } else { Ok(()) });
+    }
+
+    /// Writes the lines that wait, and a report if one is given, unless the last write is still under way.
+    pub async fn write(&mut self, report: Option<&Mutex<Report>>) {
         if self.writing.as_ref().is_some_and(JoinHandle::is_finished) {
             self.finish_writing().await;
         }
-        self.shown_at.take_if(|_| has_news);
-        if self.writing.is_none() {
-            let status = is_due(self.shown_at, STATUS_EVERY.div_f64(time_scale)).then(|| {
-                self.shown_at = Some(Instant::now());
-                report.lock().unwrap().to_list(&self.options.site.name)
-            });
-            self.begin_writing(status);
+        if self.writing.is_none() && (report.is_some() || !self.waiting.is_empty()) {
+            self.shown_at = report.map(|_| Instant::now()).or(self.shown_at);
+            self.begin_writing(report.map(|report| report.lock().unwrap().to_list(&self.options.site.name)));
             let _ = tokio::time::timeout(BRIEF, self.finish_writing()).await;
         }
     }
@@ -127,6 +138,7 @@ impl Keeper {
         let show = move |status: serde_json::Result<Vec<u8>>| Ok(write_atomically(&path, &status?, false)?);
         // An abandoned recording is not working again just because its last lines were written.
         let is_open = self.recorder.is_open();
+        self.written_at = Some(Instant::now());
         self.writing = Some(spawn_blocking(move || [Some(record()).filter(|_| is_open), status.map(show)]));
     }
 

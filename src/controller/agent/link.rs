@@ -58,8 +58,10 @@ impl Link {
     pub fn start(client: Client, membership: Membership, state: StateDir) -> Self {
         let changed = Arc::new(Notify::new());
         let mirror = |kinded, fields: &str| Mirror::start(kinded, None, fields, changed.clone());
-        let (wanted, wishes) = watch::channel(BTreeSet::new());
-        let (found, data) = watch::channel(Vec::new());
+        // The saved models stand until they have been read again.
+        let models: Vec<_> = load_intent(&state).into_iter().filter(|saved| saved.kind == Kind::ConfigMap).collect();
+        let (wanted, wishes) = watch::channel(names(&models));
+        let (found, data) = watch::channel(models);
         let (unsaved, intent) = watch::channel(String::new());
         Self {
             slas: mirror(
@@ -116,8 +118,8 @@ impl Link {
                 self.changed.notified().await;
             }
             self.follow(&Catalog::new(&self.documents(), false));
-            let (mut data, wanted) = (self.data.clone(), self.wanted.borrow().len());
-            let _ = data.wait_for(|found| found.len() == wanted).await;
+            let (mut data, wanted) = (self.data.clone(), self.wanted.borrow().clone());
+            let _ = data.wait_for(|found| names(found) == wanted).await;
         };
         let _ = tokio::time::timeout(BRIEF * 2, arrived).await;
     }
@@ -125,7 +127,11 @@ impl Link {
     /// A new catalog, if anything has changed. Until the cluster has answered, it is the one from the last run.
     pub fn poll(&mut self) -> Option<Catalog> {
         if !self.is_synced() {
-            let documents = self.seen.is_none().then(|| self.load_intent())?;
+            let documents = self.seen.is_none().then(|| load_intent(&self.state))?;
+            tracing::warn!(
+                objects = documents.len(),
+                "the cluster has not answered; going on with the intent that was saved"
+            );
             let catalog = Catalog::new(&documents, false);
             self.seen = Some((Vec::new(), documents));
             return Some(catalog);
@@ -213,25 +219,21 @@ impl Link {
         let _ = tokio::time::timeout(BRIEF * 5, slas.for_each_concurrent(WRITES_AT_ONCE, correct)).await;
     }
 
-    fn load_intent(&self) -> Vec<Document> {
-        let saved = std::fs::read(self.state.intent())
-            .ok()
-            .and_then(|bytes| serde_json::from_slice::<SavedIntent>(&bytes).ok());
-        let documents =
-            saved.filter(|saved| saved.version == INTENT_VERSION).map(|saved| saved.documents).unwrap_or_default();
-        tracing::warn!(
-            objects = documents.len(),
-            "the cluster has not answered; going on with the intent that was saved"
-        );
-        documents
-    }
-
     /// Secrets stay off the disk. Without them objectives are unreadable, so that nothing shrinks.
     fn save_intent(&self, documents: &[Document]) {
         let documents = documents.iter().filter(|document| document.kind != Kind::Secret).cloned().collect();
         let json = serde_json::json!(SavedIntent { version: INTENT_VERSION, documents }).to_string();
         self.unsaved.send_replace(json);
     }
+}
+
+fn names(documents: &[Document]) -> BTreeSet<(Kind, String)> {
+    documents.iter().map(|document| (document.kind, document.id.clone())).collect()
+}
+
+fn load_intent(state: &StateDir) -> Vec<Document> {
+    let saved = std::fs::read(state.intent()).ok().and_then(|bytes| serde_json::from_slice::<SavedIntent>(&bytes).ok());
+    saved.filter(|saved| saved.version == INTENT_VERSION).map(|saved| saved.documents).unwrap_or_default()
 }
 
 /// Writes the latest intent, off the agent's loop.

@@ -177,6 +177,7 @@ impl Agent {
                 self.report.lock().unwrap().note_changes(&contract.sla, &decision, tick.time);
             }
         }
+        self.keeper.write(None).await;
     }
 
     pub async fn settle(&self) {

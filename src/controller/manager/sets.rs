@@ -115,13 +115,14 @@ async fn apply(slas: &Kinded, set: &DynamicObject, id: &str, spec: &SlaSpec) -> 
     let metadata = json!({"name": name, "namespace": namespace, "ownerReferences": [owner]});
     let sla = json!({"apiVersion": API_VERSION, "kind": Kind::Sla.to_string(), "metadata": metadata, "spec": spec});
     let api = slas.api(Some(namespace));
-    let applied = in_time(api.patch(name, &PatchParams::apply("ballonet-manager").force(), &Patch::Apply(sla))).await?;
-    // Applying leaves the fields that somebody else has added.
-    if !has_spec(&applied, spec) {
+    let applied = in_time(api.patch(name, &PatchParams::apply("ballonet-manager").force(), &Patch::Apply(sla))).await;
+    // Applying leaves the fields that somebody else has added, and is refused if they then make no sense.
+    if applied.as_ref().map_or_else(|error| code(error) == Some(422), |applied| !has_spec(applied, spec)) {
         let replacement = serde_json::from_value(json!([{"op": "replace", "path": "/spec", "value": spec}]))?;
-        in_time(api.patch(name, &PatchParams::default(), &Patch::<()>::Json(replacement))).await?;
+        let replaced = in_time(api.patch(name, &PatchParams::default(), &Patch::<()>::Json(replacement))).await;
+        return replaced.map(drop).map_err(|error| applied.err().unwrap_or(error));
     }
-    Ok(())
+    applied.map(drop)
 }
 
 fn has_spec(sla: &DynamicObject, spec: &SlaSpec) -> bool {
