@@ -96,7 +96,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         throttle,
         seed: arguments.seed,
     };
-    let (policies, bar) = (policies(arguments)?, progress("simulating", 100 * scenarios.len() as u64));
+    let (policies, bar) = (policies(arguments)?, progress("simulating", 200 * scenarios.len() as u64));
     let count_run = || bar.update(|state| state.set_pos((state.pos() + 1).min(state.len().unwrap_or(1) - 1)));
     let comparisons: Vec<_> =
         scenarios.par_iter().map(|scenario| sim::compare(scenario, setup, &policies, &count_run)).collect();

@@ -9,7 +9,7 @@ use super::bound::bound;
 use super::hindsight::Hindsight;
 use super::rules::{PeakWindow, Rule};
 use super::run::{Contender, Outcome, Run};
-use super::spec::{Scenario, Setup, Size};
+use super::spec::{AppSpec, Scenario, Setup, Size};
 use super::world::World;
 use crate::engine::PolicyChoice;
 use crate::units::GIB;
@@ -40,25 +40,36 @@ impl Comparison {
     pub const BOUND: &str = "clairvoyant bound";
 }
 
-/// `on_run` is called after each simulation, of which the tuning takes about a hundred.
+/// `on_run` is called after each simulation, of which the tuning takes about two hundred.
 pub fn compare(
     scenario: &Scenario,
     setup: Setup,
     policies: &[(String, PolicyChoice)],
     on_run: &(dyn Fn() + Sync),
 ) -> Comparison {
-    let run = |contender| (Run::new(scenario, setup, contender).to_end(), on_run()).0;
+    let run_in = |scenario: &Scenario, contender| (Run::new(scenario, setup, contender).to_end(), on_run()).0;
+    let run = |contender| run_in(scenario, contender);
+    let is_crowded = Hindsight::applies_to(&World::new(scenario, setup));
+    let fixed = || match is_crowded {
+        true => best_fixed(scenario, &run).1,
+        // Applications that do not compete are searched one by one, which takes a third of the time.
+        false => {
+            let own_sizes = |app: &AppSpec| {
+                let alone = Scenario { apps: vec![app.clone()], ..scenario.clone() };
+                best_fixed(&alone, &|contender| run_in(&alone, contender)).0
+            };
+            run(Contender::fixed(scenario.apps.iter().flat_map(own_sizes)))
+        }
+    };
     let each_policy = || {
         policies
             .par_iter()
             .map(|(name, policy)| (name.clone(), run(Contender::Policy(policy.clone()))))
             .collect::<Vec<_>>()
     };
-    let (mut outcomes, (rule, fixed)) = rayon::join(each_policy, || {
-        rayon::join(|| tuned_rule(scenario, &run), || best_fixed(scenario, scenario.apps.len(), &run).1)
-    });
+    let (mut outcomes, (rule, fixed)) = rayon::join(each_policy, || rayon::join(|| tuned_rule(scenario, &run), fixed));
     outcomes.extend([(Comparison::RULE.into(), rule), (Comparison::FIXED.into(), fixed)]);
-    if Hindsight::applies_to(&World::new(scenario, setup)) {
+    if is_crowded {
         outcomes.push((Comparison::HINDSIGHT.into(), best_in_hindsight(&run)));
     }
     let cost = bound(scenario, &setup);
@@ -104,19 +115,15 @@ fn best_in_hindsight(run: &(impl Fn(Contender) -> Outcome + Sync)) -> Outcome {
     .1
 }
 
-/// A size for each tier of the first `kinds` applications. Any further ones take those in turn.
-pub(super) fn best_fixed(
-    scenario: &Scenario,
-    kinds: usize,
-    run: &(impl Fn(Contender) -> Outcome + Sync),
-) -> (Vec<Size>, Outcome) {
+/// One size for each kind of tier: the first of every application, the second, and so on.
+pub(super) fn best_fixed(scenario: &Scenario, run: &(impl Fn(Contender) -> Outcome + Sync)) -> (Vec<Size>, Outcome) {
     let ladder = |min: f64, max: f64, factor: f64| {
         let mut sizes: Vec<_> =
             std::iter::successors(Some(max), |size| (*size > min).then(|| (size / factor).floor().max(min))).collect();
         sizes.reverse();
         sizes
     };
-    let tiers = scenario.apps[..kinds].iter().flat_map(|app| &app.tiers);
+    let tiers = scenario.apps[0].tiers.iter();
     let axes: Vec<_> =
         tiers.flat_map(|tier| (0..3).map(|i| ladder(tier.min[i], tier.max[i], [1.05, 1.15, 1.25][i]))).collect();
     let (amounts, outcome) = descend(&axes, axes.iter().map(|axis| axis.len() - 1).collect(), |amounts| {

@@ -45,13 +45,14 @@ fn a_pv_guest_is_sized_and_domain_0_is_left_alone() -> Result<()> {
     assert_eq!(agent.status("xen")?["managed"], 0);
 
     println!("a disk limit is not possible, and vCPUs follow the load all the same");
+    host.sh("touch /run/no-onlining")?;
     let disks = json!([{"device": "xvda", "iops": {"min": 40, "max": 400}}]);
     declare(json!({"vcpus": {"min": 1, "max": 2}, "memory": {"min": "192Mi"}, "disks": disks}))?;
     // A command in the guest is a load in itself, so only virsh is asked here.
     wait_until("a vCPU is given back", || Ok(host.size(GUEST)?.vcpus == 1))?;
     let limits = agent.await_message(GUEST, "Limited", "no disk limits")?;
     assert_eq!(limits.matches("xvda").count(), 1, "{limits}");
-    host.sh("touch /run/no-onlining; for _ in 1 2; do yes >/dev/null 2>&1 & done")?;
+    host.sh("for _ in 1 2; do yes >/dev/null 2>&1 & done")?;
     wait_until("a vCPU is added", || Ok(host.size(GUEST)?.vcpus == 2))?;
     agent.await_message(GUEST, "Limited", "only 1 of 2 vCPUs run")?;
     host.sh("rm /run/no-onlining")?;

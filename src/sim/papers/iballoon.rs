@@ -248,7 +248,7 @@ pub fn cluster(seed: u64) -> Section {
     // Sizes beyond what the hosts offer would all be cut to the same, and leave the search no slope to go down.
     let settings = Settings { vcpu_overcommit: 100.0, memory_overcommit: 100.0, ..Settings::default() };
     let uncut = Scenario { settings, ..scenario.clone() };
-    let (best, _) = best_fixed(&uncut, 1, &|contender| run(&uncut, seed, contender));
+    let (best, _) = best_fixed(&uncut, &|contender| run(&uncut, seed, contender));
     let each = |rule: fn(Size) -> Box<dyn Rule>| {
         Contender::Rules((0..scenario.tiers().count()).map(|guest| rule(best[guest % 2])).collect())
     };
