@@ -203,4 +203,12 @@ fn a_manifest_past_the_limits_is_refused() {
     let level = |level: usize| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9));
     folder.write("aliases.yaml", format!("a0: &a0 x\n{}", (1..20).map(level).collect::<String>()));
     folder.fails("validate aliases.yaml").assert_complains(&["aliases.yaml"]);
+
+    let query = format!("  objectives: [{{name: q, atMost: 1, source: s, query: {}}}]\n", "x".repeat(8193));
+    let disk = format!("    disks: [{{device: {}, iops: {{min: 1, max: 2}}}}]\n", "d".repeat(33));
+    let schedule = format!("  schedule: [{}]\n", "{multiplier: 1}, ".repeat(169));
+    for (object, more, field) in [(SLA, query, ".query"), (SLA, disk, ".device"), (PRICE, schedule, ".schedule")] {
+        folder.write("long.yaml", object.to_string() + &more);
+        folder.fails("validate --partial long.yaml").assert_complains(&["long.yaml", field]);
+    }
 }
