@@ -1,6 +1,7 @@
 //! The CRDs and the commands, as an administrator meets them.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use ballonet::record::StateDir;
 use rig::{Manner, Proxy};
 use rig::{condition, feed, message, run};
 use serde_json::{Value, json};
@@ -164,7 +165,7 @@ fn init_status_and_explain_work_against_the_cluster() -> Result<()> {
 }
 
 #[test]
-fn an_agent_that_starts_during_an_outage_fetches_its_secrets_afterwards() -> Result<()> {
+fn an_agent_that_starts_during_an_outage_keeps_its_models_and_fetches_its_secrets_afterwards() -> Result<()> {
     let (fleet, port, exporter) = (shared(), rig::free_port(), Exporter::serve("queue 3\n")?);
     let _plain = fleet.sandbox.spawn("plain", &mut fleet.admin().command(&format!("proxy --port={port}"))?)?;
     let (api, kubeconfig) = (Proxy::to(port)?, fleet.sandbox.path().join("proxy.kubeconfig"));
@@ -174,15 +175,23 @@ fn an_agent_that_starts_during_an_outage_fetches_its_secrets_afterwards() -> Res
 
     fleet.kubectl("create secret generic marooned -n ballonet --from-literal=token=first")?;
     let source = format!("scrape: {{url: '{}'}}, token: {{secret: {{name: marooned, key: token}}}}", exporter.url);
-    let objective = "objectives: [{name: q, atMost: 10, source: marooned, gauge: {metric: queue}}]";
-    fleet.apply(&[object("MetricSource", "marooned", &source), sla("marooned", "marooned", objective)])?;
+    fleet.kubectl(&format!("create configmap marooned -n ballonet --from-file={}", path("models/carve.json")))?;
+    let spec = "policy: Carve, model: {configMap: {name: marooned, key: carve.json}}, \
+        objectives: [{name: q, atMost: 10, source: marooned, gauge: {metric: queue}}]";
+    fleet.apply(&[object("MetricSource", "marooned", &source), sla("marooned", "marooned", spec)])?;
     let agent = start()?;
     fleet.await_status("marooned", "has a reading", |status| status["objectives"][0]["reading"].is_number())?;
+    let intent = StateDir(fleet.sandbox.folder("state-marooned")?).intent();
+    rig::wait_until("the model is saved", || Ok(std::fs::read_to_string(&intent)?.contains("ConfigMap")))?;
     drop(agent);
 
     fleet.kubectl(r#"patch secret marooned -n ballonet -p {"stringData":{"token":"second"}}"#)?;
     api.set(Manner::Answers(503, ""));
-    let _agent = start()?;
+    let agent = start()?;
     api.set(Manner::Sound);
-    rig::wait_until("the token is sent", || Ok(exporter.requests().contains("Bearer second")))
+    rig::wait_until("the token is sent", || Ok(exporter.requests().contains("Bearer second")))?;
+    let log = agent.process.log();
+    let (_, since_the_outage) = log.rsplit_once("the cluster has not answered").context("no outage")?;
+    assert!(!since_the_outage.contains("NoSuchModel"), "{log}");
+    Ok(())
 }

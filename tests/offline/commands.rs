@@ -71,6 +71,15 @@ fn doctor_checks_a_folder_against_this_host() {
 }
 
 #[test]
+fn doctor_fails_on_a_broken_kubeconfig() {
+    let folder = Folder::new();
+    let doctor = format!("doctor --state-dir state {}", connect(&folder, &[("web", "", BALLOON)]));
+    folder.write("kubeconfig", "clusters: [");
+    let broken = ["FAIL   cluster: cannot read kubeconfig", "fix: correct the kubeconfig"];
+    folder.fails(&format!("{doctor} --kubeconfig kubeconfig")).assert_prints(&broken);
+}
+
+#[test]
 fn init_prints_valid_slas_whatever_the_domains_are_called() {
     let (folder, limited) = (Folder::new(), disk("<total_iops_sec>2000</total_iops_sec>"));
     let host = connect(&folder, &[("Web_1", "", &limited), ("web-1", "", BALLOON), ("123", "", ""), ("é: #", "", "")]);

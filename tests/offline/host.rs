@@ -174,10 +174,13 @@ pub fn managing(names: impl IntoIterator<Item = impl AsRef<str>>, spec: &str) ->
 
 /// An agent that reads the folder's `slas.yaml`, and keeps its state in `state`.
 pub fn start(driver: Arc<dyn Driver>, folder: &Folder, recording_bytes: u64) -> Agent {
+    start_at(Site::default(), driver, folder, recording_bytes)
+}
+
+pub fn start_at(site: Site, driver: Arc<dyn Driver>, folder: &Folder, recording_bytes: u64) -> Agent {
     let state = StateDir(folder.path("state"));
     state.create().unwrap();
-    let options =
-        Options { site: Site::default(), settings: Settings::default(), interval: INTERVAL, state, recording_bytes };
+    let options = Options { site, settings: Settings::default(), interval: INTERVAL, state, recording_bytes };
     Agent::new(options, driver, Source::Folder(agent::Folder::open(&folder.path("slas.yaml")).unwrap()))
 }
 

@@ -2,12 +2,13 @@
 
 use std::fs::{self, File};
 
+use ballonet::intent::Site;
 use ballonet::units::{GIB, MIB, Resource};
 use serde_json::Value;
 
 use crate::bench::{EVERYTHING, HOUR, MINUTE, record, sla};
 use crate::binary::Folder;
-use crate::host::{Fault, Host, managing, start};
+use crate::host::{Fault, Host, managing, start, start_at};
 use crate::vm::Vm;
 
 const REPLAY: &str = "replay -f slas.yaml lines.jsonl";
@@ -82,6 +83,21 @@ async fn a_recording_does_not_replace_what_an_agent_has_learned_since() {
     let learned = fs::read(folder.path("state/state")).unwrap();
     folder.succeeds("replay --state-dir state state").assert_complains(&["left as it is"]);
     assert!(fs::read(folder.path("state/state")).unwrap() == learned);
+}
+
+#[tokio::test]
+async fn each_host_is_replayed_as_if_it_were_alone() {
+    let folders = ["one", "two"].map(|name| (name, managing(["web"], EVERYTHING)));
+    for (name, folder) in &folders {
+        let host = Host::new(vec![Vm::default()]);
+        let mut agent = start_at(Site { name: name.to_string(), ..Site::default() }, host.clone(), folder, 64 << 20);
+        host.run(&mut agent, 10 * MINUTE).await;
+        agent.close().await;
+    }
+    let [one, two] = folders.each_ref().map(|(_, folder)| folder.path("state").display().to_string());
+    let other_terms = managing(["web"], &format!("penaltyPerHour: 1000, {EVERYTHING}"));
+    let replay = |recordings: &str| other_terms.succeeds(&format!("replay -f slas.yaml {recordings}")).stdout;
+    assert!(replay(&format!("{one} {two}")) == replay(&one) + &replay(&two));
 }
 
 #[test]
