@@ -36,11 +36,11 @@ pub fn options(app: &AppSpec, place: usize, moment: &Moment, fills: [f64; 2]) ->
     let used = KERNEL + tier.process_memory + if place + 1 == app.tiers.len() { moment.extra_memory } else { 0.0 };
     let size = move |step: usize| -> Size {
         let cached = step as f64 / CACHE_STEPS as f64;
-        let operations = moment.rate * (tier.reads + tier.writes + tier.touches * tier.miss_ratio(cached, 1.0));
+        let operations = tier.reads + tier.writes + tier.touches * tier.miss_ratio(cached, 1.0);
         let size = [
-            (moment.rate * tier.service.0 * moment.work / fills[0]).ceil(),
+            (moment.rate * tier.work(moment, operations).0 / fills[0]).ceil(),
             used + cached * tier.working_set * moment.working_set,
-            operations / fills[1],
+            moment.rate * operations / fills[1],
         ];
         std::array::from_fn(|i| size[i].max(tier.min[i]))
     };

@@ -1,17 +1,19 @@
 //! One simulated Linux guest. A request waits for its disk operations behind a throttle, and then for a vCPU.
 
-use super::spec::{KERNEL, Moment, OPERATION, Size, Tier};
+use super::spec::{KERNEL, Moment, OPERATION, OPERATION_WORK, Size, Tier};
 use crate::engine::{DiskStats, Stats, VcpuStats};
 use crate::units::{Amount, KIB, MIB, Seconds};
 
 /// QEMU lets a tenth of a second's operations through at once.
 const BURST: f64 = 0.1;
-/// Seconds for one operation.
-const DEVICE_TIME: f64 = 0.0003;
+/// Seconds for one operation, beside its CPU time.
+const DEVICE_TIME: f64 = 0.0001;
 /// Every vCPU stands still this long when their number changes.
 const PLUG_STALL: f64 = 0.05;
 /// Bytes a second.
 const INFLATION: f64 = 100.0 * MIB;
+/// The cores that the balloon takes while it inflates, as measured in an emulated guest: 2 ms for each MiB.
+const INFLATION_WORK: f64 = 0.2;
 const RESTART: Seconds = Seconds(60.0);
 /// Swap-ins for each request, were all process memory swapped out.
 const THRASHING: f64 = 60.0;
@@ -33,6 +35,8 @@ pub struct Guest {
     speed: f64,
     /// The share of their ready time that its vCPUs get to run.
     share: f64,
+    /// The share of each vCPU that the balloon takes in this step.
+    ballooning: f64,
     /// Service times at evenly spaced quantiles, with a mean of 1.
     services: Box<[f32; QUANTILES]>,
     /// When each vCPU, and the throttle, will have got through what is queued.
@@ -78,6 +82,7 @@ impl Guest {
             appetite: 0.0,
             speed,
             share: 1.0,
+            ballooning: 0.0,
             services: Box::new(normals.map(|normal| ((tier.spread * normal).exp() / mean) as f32)),
             free_at: vec![0.0; tier.start[0] as usize],
             throttle_at: 0.0,
@@ -108,7 +113,9 @@ impl Guest {
     /// Places the guest's memory for a step, and works out what a request costs in it.
     pub fn begin(&mut self, moment: &Moment, extra_memory: Amount, now: f64, length: f64) {
         let tier = &self.tier;
-        self.size[1] = self.target[1].max(self.size[1] - INFLATION * length);
+        let inflated = (self.size[1] - self.target[1]).clamp(0.0, INFLATION * length);
+        self.size[1] = self.target[1].max(self.size[1] - inflated);
+        self.ballooning = INFLATION_WORK * inflated / (INFLATION * length) / self.size[0];
         let wanted = if now < self.down_until { tier.process_memory / 4.0 } else { tier.process_memory + extra_memory };
         let overflow = (KERNEL + wanted - self.size[1]).max(0.0);
         if overflow > tier.swap && now >= self.down_until {
@@ -123,11 +130,12 @@ impl Guest {
         self.cache = self.cache.min(room * 0.97);
         let (misses, swap_ins) =
             (tier.touches * tier.miss_ratio(self.cached, working_set), THRASHING * self.swapped / wanted);
-        let reads = tier.reads + misses + swap_ins;
-        self.costs = [tier.service.0 * moment.work / self.speed, reads, tier.writes + swap_ins];
+        let (reads, writes) = (tier.reads + misses + swap_ins, tier.writes + swap_ins);
+        self.costs = [tier.service.0 * moment.work, reads, writes];
         self.causes = [misses, swap_ins].map(|cause| cause / reads.max(1e-9));
-        let admitted = moment.rate.min(self.size[2] / (reads + self.costs[2]));
-        self.appetite = (admitted * self.costs[0] + self.cpu_backlog(now) * self.share / length).min(self.size[0]);
+        let admitted = moment.rate.min(self.size[2] / (reads + writes));
+        let work = tier.work(moment, reads + writes).0 / self.speed;
+        self.appetite = (admitted * work + self.cpu_backlog(now) * self.share / length).min(self.size[0]);
     }
 
     /// Holds the guest to so many of the host's cores.
@@ -155,7 +163,9 @@ impl Guest {
             self.counters.read_time += disk_time * reads / (reads + writes);
             self.counters.write_time += disk_time * writes / (reads + writes);
         }
-        let service = self.costs[0] * f64::from(self.services[bits as usize % QUANTILES]) / self.share;
+        let own_work = self.costs[0] * f64::from(self.services[bits as usize % QUANTILES]);
+        let pace = self.speed * self.share * (1.0 - self.ballooning);
+        let service = (own_work + OPERATION_WORK.0 * (reads + writes)) / pace;
         self.queued = [self.queued[0] + service, self.queued[1] + reads, self.queued[2] + writes];
         // The vCPUs' times stay sorted, so the first is the next to be free.
         let (end, mut place) = (self.free_at[0].max(arrival) + service, 0);
@@ -177,6 +187,8 @@ impl Guest {
         let through = (1.0 - (self.throttle_at - now).max(0.0) * self.size[2] / admitted.max(1e-9)).max(0.0);
         let [reads, writes] = [self.queued[1] * through, self.queued[2] * through];
         self.queued = [self.queued[0] - busy, self.queued[1] - reads, self.queued[2] - writes];
+        // The requests' times already hold the balloon's share of them.
+        let busy = busy + self.ballooning * (self.size[0] * length - busy);
         self.done = [self.done[0] + busy, self.done[1] + reads + writes];
 
         self.cached += reads * self.causes[0] * OPERATION;

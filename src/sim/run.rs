@@ -220,12 +220,9 @@ impl Run {
             if index == 0 {
                 let (tiers, moment) = (&guests[app.guests.clone()], app.moment(now.0 - 1.0));
                 let demand = |guest: &super::guest::Guest| {
-                    let tier = &guest.tier;
-                    [
-                        moment.rate * moment.work * tier.service.0,
-                        guest.used_memory,
-                        moment.rate * (tier.reads + tier.writes),
-                    ]
+                    let (tier, rate) = (&guest.tier, moment.rate);
+                    let operations = tier.reads + tier.writes;
+                    [rate * tier.work(&moment, operations).0, guest.used_memory, rate * operations]
                 };
                 let sum = |of: &dyn Fn(&super::guest::Guest) -> Size| {
                     std::array::from_fn(|i| tiers.iter().map(|guest| of(guest)[i]).sum())

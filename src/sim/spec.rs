@@ -7,6 +7,8 @@ use crate::units::{Amount, GIB, KIB, MIB, PerHour, Resource, Seconds, Throttle};
 
 /// The bytes of every disk operation.
 pub const OPERATION: Amount = 32.0 * KIB;
+/// The CPU time that one takes, as measured in an emulated guest.
+pub const OPERATION_WORK: Seconds = Seconds(0.0002);
 /// What a guest's kernel keeps for itself.
 pub const KERNEL: Amount = 96.0 * MIB;
 /// The length of one [`Moment`].
@@ -109,6 +111,11 @@ impl Default for Tier {
 }
 
 impl Tier {
+    /// The mean CPU time of a request that makes so many disk operations.
+    pub fn work(&self, moment: &Moment, operations: f64) -> Seconds {
+        self.service * moment.work + OPERATION_WORK * operations
+    }
+
     pub fn miss_ratio(&self, cached: Amount, working_set: Amount) -> f64 {
         1.0 - (cached / working_set).min(1.0).powf(self.skew)
     }

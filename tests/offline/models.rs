@@ -43,6 +43,7 @@ fn an_exported_table_guides_another_run_from_a_file_or_a_config_map() {
 #[test]
 fn carves_model_file_is_the_built_in_model() {
     let folder = with_models();
+    folder.write("lines.jsonl", record(&under("Carve", ""), &["web"], HOUR).concat());
     let from_file = replay(&folder, &under("Carve", "model: {file: Carve.json},"));
     assert!(from_file.has_calls());
     assert!(from_file.stdout == replay(&folder, &under("Carve", "")).stdout);

@@ -46,7 +46,7 @@ fn database(load: impl Fn(Seconds) -> Moment, price: f64, gib: f64) -> Scenario 
     let tier = Tier {
         service: Seconds(0.013),
         spread: 1.2,
-        touches: 250.0,
+        touches: 233.0,
         working_set: 3.0 * GIB,
         process_memory: 1.2 * GIB,
         swap: 2.0 * GIB,
