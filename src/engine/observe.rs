@@ -13,6 +13,10 @@ pub const SATURATED: f64 = 0.97;
 /// Waits are counted for each CPU second, and an idle guest is taken to use this many cores.
 pub const IDLE_CPU: Amount = 0.05;
 
+/// A vCPU that wakes waits for the host, for up to this share of its idle time. A busier vCPU wakes less, so that wait
+/// is no demand.
+const WAKING: f64 = 0.05;
+
 /// Rates over a longer gap than this say nothing about the present.
 const LONGEST_GAP: Seconds = Seconds::minutes(10.0);
 
@@ -45,7 +49,8 @@ pub struct Cpu {
 
 impl Cpu {
     pub fn busy(&self) -> Amount {
-        (self.ran + self.waited).min(self.working)
+        let ready = (self.ran + self.waited).min(self.working);
+        ready - self.waited.min(WAKING * (self.working - ready))
     }
 }
 
@@ -406,6 +411,12 @@ mod tests {
         assert_eq!(uses([[400, 360, 300], [300, 360, 300], [200, 160, 70]]), [100.0, 100.0, 130.0]);
         // The second report is from halfway.
         assert_eq!(uses([[400, 360, 300], [200, 260, 185]]), [100.0, 115.0]);
+    }
+
+    #[test]
+    fn waiting_is_demand_beyond_what_waking_explains() {
+        let busy = |ran, waited| (100.0 * Cpu { working: 2.0, ran, waited }.busy()).round();
+        assert_eq!([busy(0.25, 0.0), busy(0.25, 0.08), busy(0.5, 0.5), busy(1.0, 1.0)], [25.0, 25.0, 95.0, 200.0]);
     }
 
     #[test]

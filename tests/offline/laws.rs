@@ -47,6 +47,28 @@ proptest! {
     }
 
     #[test]
+    fn a_database_that_is_starved_of_cache_gets_it_as_soon_as_the_host_has_room(seed in 0..1000u64) {
+        let database = Tier {
+            service: Seconds(0.04),
+            touches: 60.0,
+            working_set: 5.0 * GIB,
+            skew: 0.8,
+            process_memory: GIB,
+            start: [4.0, 1.4 * GIB, 400.0],
+            max: [4.0, 8.0 * GIB, 400.0],
+            ..Tier::default()
+        };
+        let mut run = auto(&scenario(vec![database], 3.0, |_| Moment::at(20.0)), seed);
+        let phases = [(16.0, 0.75, true), (2.5, 2.0, false), (3.0, 2.5, false), (16.0, 2.75, true)];
+        for (host_gib, until_hour, is_served) in phases {
+            run.world.scenario.hosts[0].memory = host_gib * GIB;
+            run.until(Seconds::hours(until_hour));
+            let has_held = run.outcome().trace.iter().rev().take(4).any(|point| !point.is_missed);
+            prop_assert_eq!(has_held, is_served, "after {} hours", until_hour);
+        }
+    }
+
+    #[test]
     fn the_tier_that_is_the_bottleneck_grows_and_not_the_other(seed in 0..1000u64, slow in 0..2usize) {
         let tier = |index: usize| Tier {
             service: Seconds(if index == slow { 0.08 } else { 0.004 }),

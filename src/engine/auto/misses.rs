@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::observe::{IDLE_CPU, Memory, SATURATED};
+use crate::engine::observe::{IDLE_CPU, Memory, SATURATED, Usage};
 use crate::engine::policy::Situation;
 use crate::learner::regression::{Prior, Regression};
 use crate::units::{Amount, MIB, Seconds};
@@ -27,13 +27,13 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    pub fn of(situation: &Situation) -> Self {
+    pub fn of(situation: &Situation, cpu: Option<Usage>) -> Self {
         let seen = situation.seen;
         Self {
             reads: seen.disks.iter().map(|disk| disk.read_bytes).sum(),
             writes: seen.disks.iter().map(|disk| disk.write_bytes).sum(),
             excess: 0.0,
-            cpu: seen.cpu.map_or(0.0, |cpu| cpu.busy()).max(IDLE_CPU),
+            cpu: cpu.map_or(0.0, |cpu| cpu.used).max(IDLE_CPU),
         }
     }
 
@@ -78,7 +78,12 @@ impl Misses {
         let (step, inputs) = (situation.step, [traffic.cpu, traffic.writes / MIB]);
         let expected = self.baseline.predict(&inputs) * MIB;
         let excess = (traffic.reads - TOLERANCE * expected - TRICKLE).max(0.0);
-        self.filled = memory.usable.min(self.filled + (traffic.reads - expected).max(0.0) * situation.seen.elapsed.0);
+        // With a disk saturated and an objective missed, the baseline is too uncertain to stand in the way of a cure.
+        let is_pressed =
+            can_grow && situation.is_missed() && situation.seen.disks.iter().any(|disk| disk.fill() >= SATURATED);
+        let presumed = if is_pressed { 0.3 * traffic.reads } else { 0.0 };
+        let filling = (traffic.reads - expected).max(presumed);
+        self.filled = memory.usable.min(self.filled + filling * situation.seen.elapsed.0);
         let (room, share) = (if excess > 0.0 { self.filled } else { memory.usable }, excess / traffic.cpu);
         if !(0.85 * self.anchor.1..1.2 * self.anchor.1).contains(&share) || room < self.anchor.0 {
             self.anchor = (room, share);
@@ -87,7 +92,8 @@ impl Misses {
         self.knee = if excess > 0.0 { self.knee.max(self.anchor.0) } else { room };
 
         let bypasses_cache = memory.has_free() && self.filled >= memory.usable;
-        let has_not_helped = room > 1.3 * self.anchor.0 + 64.0 * MIB;
+        // Far below the knee, even a third more room cures too few misses to show.
+        let has_not_helped = room > self.knee.max(1.3 * self.anchor.0 + 64.0 * MIB);
         let is_incurable = !can_grow || bypasses_cache || has_not_helped;
         self.incurable_for = if is_incurable && excess > 0.0 { self.incurable_for + step } else { Seconds(0.0) };
         let trust = if traffic.reads < expected {
@@ -108,11 +114,7 @@ impl Misses {
                 &NO_READS,
             );
         }
-
-        // With a disk saturated and an objective missed, the baseline is too uncertain to stand in the way of a cure.
-        let is_pressed =
-            can_grow && situation.is_missed() && situation.seen.disks.iter().any(|disk| disk.fill() >= SATURATED);
-        if is_pressed { excess.max(0.3 * traffic.reads) } else { excess }
+        excess.max(presumed)
     }
 
     /// The memory that would cure about two thirds of the misses: the more, the further below the knee.

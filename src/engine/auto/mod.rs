@@ -28,7 +28,7 @@ use self::risk::Table;
 use self::sizer::Sizer;
 use self::trial::Trials;
 use self::upheaval::Upheaval;
-use super::observe::Disk;
+use super::observe::{Disk, Usage};
 use super::policy::{Dial, Situation, Wish};
 use crate::units::{Amount, PerHour, Resource};
 
@@ -52,7 +52,8 @@ pub struct Auto {
 
 impl Auto {
     pub fn wish(&mut self, situation: &Situation, shared: &mut Shared) -> Vec<Option<Wish>> {
-        let (dials, mut traffic) = (situation.dials, Traffic::of(situation));
+        let (dials, cpu) = (situation.dials, self.upheaval.discount(situation));
+        let mut traffic = Traffic::of(situation, cpu);
         let memory = dials.iter().position(|dial| dial.resource == Resource::Memory).zip(situation.seen.memory.ok());
         if let Some((index, memory)) = memory.filter(|_| !situation.is_thrashing) {
             traffic.excess =
@@ -61,8 +62,15 @@ impl Auto {
         let sensitivity = self.responses.observe(traffic, situation);
 
         self.sizers.retain(|(resource, _)| dials.iter().any(|dial| dial.resource == *resource));
-        let mut wishes: Vec<_> =
-            dials.iter().map(|dial| self.size(dial, traffic, &sensitivity, situation, shared)).collect();
+        let size = |dial: &Dial| {
+            let usage = match dial.resource {
+                Resource::Vcpus => cpu,
+                Resource::Memory => None,
+                Resource::Disk(..) => situation.seen.usage(&dial.resource),
+            };
+            self.size(dial, usage.filter(|_| !situation.is_thrashing)?, traffic, &sensitivity, situation, shared)
+        };
+        let mut wishes: Vec<_> = dials.iter().map(size).collect();
         if let Some((index, memory)) = memory {
             let cost =
                 if traffic.excess > 0.0 { self.miss_cost(traffic, &sensitivity, situation, shared) } else { 0.0 };
@@ -79,18 +87,13 @@ impl Auto {
     fn size(
         &mut self,
         dial: &Dial,
+        usage: Usage,
         traffic: Traffic,
         sensitivity: &Sensitivity,
         situation: &Situation,
         shared: &mut Shared,
     ) -> Option<Wish> {
         let (resource, shared) = (&dial.resource, &mut shared.0[table(&dial.resource)]);
-        let usage = match resource {
-            Resource::Vcpus => self.upheaval.discount(situation),
-            Resource::Memory => None,
-            Resource::Disk(..) => situation.seen.usage(resource),
-        };
-        let usage = usage.filter(|_| !situation.is_thrashing)?;
         let sizer = entry(&mut self.sizers, resource, || Sizer::new(resource));
         sizer.observe(usage, self.responses.breaking(resource, sensitivity, traffic, situation)?, situation, shared);
         sizer.wish(dial, usage, self.trials.least(resource, situation.now), situation, shared)

@@ -5,10 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::engine::POOLED;
 use crate::engine::observe::Usage;
 use crate::engine::policy::Situation;
-use crate::units::{Amount, Resource, Seconds};
+use crate::units::{Amount, MIB, Resource, Seconds};
 
 /// The CPU time that it may take to move a vCPU or the balloon.
 const WORK: Seconds = Seconds(0.1);
+/// And on top of that, for each MiB that the balloon takes, on up to so many cores.
+const INFLATION_WORK: Seconds = Seconds(0.002);
+const INFLATION_CORES: Amount = 0.2;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Upheaval {
@@ -22,13 +25,11 @@ impl Upheaval {
     pub fn discount(&mut self, situation: &Situation) -> Option<Usage> {
         let sizes = POOLED.map(|resource| situation.dial(&resource).map(|dial| dial.range.size));
         let before = std::mem::replace(&mut self.sizes, sizes);
-        let moves = sizes
-            .iter()
-            .zip(before)
-            .filter(|(now, before)| situation.is_applied && before.is_some() && **now != *before)
-            .count();
+        let [vcpus, memory] = [0, 1].map(|i| sizes[i].zip(before[i]).map_or(0.0, |(now, before)| now - before));
+        let (moves, elapsed) = (f64::from(vcpus != 0.0) + f64::from(memory != 0.0), situation.seen.elapsed);
+        let work = WORK * moves / elapsed + (INFLATION_WORK * (-memory / MIB) / elapsed).clamp(0.0, INFLATION_CORES);
         let usage = situation.seen.usage(&Resource::Vcpus)?;
-        let work = if usage.is_saturated() { 0.0 } else { WORK * moves as f64 / situation.seen.elapsed };
+        let work = if situation.is_applied && !usage.is_saturated() { work } else { 0.0 };
         self.used = (usage.used - work).max(self.used).min(usage.used);
         Some(Usage { used: self.used, ..usage })
     }
