@@ -13,7 +13,7 @@ const PLUG_STALL: f64 = 0.05;
 /// Bytes a second.
 const INFLATION: f64 = 100.0 * MIB;
 /// The cores that the balloon takes while it inflates, as measured in an emulated guest: 2 ms for each MiB.
-const INFLATION_WORK: f64 = 0.2;
+const INFLATION_CORES: f64 = 0.2;
 const RESTART: Seconds = Seconds(60.0);
 /// Swap-ins for each request, were all process memory swapped out.
 const THRASHING: f64 = 60.0;
@@ -115,7 +115,7 @@ impl Guest {
         let tier = &self.tier;
         let inflated = (self.size[1] - self.target[1]).clamp(0.0, INFLATION * length);
         self.size[1] = self.target[1].max(self.size[1] - inflated);
-        self.ballooning = INFLATION_WORK * inflated / (INFLATION * length) / self.size[0];
+        self.ballooning = INFLATION_CORES * inflated / (INFLATION * length) / self.size[0];
         let wanted = if now < self.down_until { tier.process_memory / 4.0 } else { tier.process_memory + extra_memory };
         let overflow = (KERNEL + wanted - self.size[1]).max(0.0);
         if overflow > tier.swap && now >= self.down_until {

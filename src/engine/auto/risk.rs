@@ -198,9 +198,9 @@ impl Outlook {
             2.0 * spread(self.volatility / 0.004),
             8.0 + 1.2 * spread(self.last_move / 0.03),
         ];
-        // A heavy tail, wider while demand is climbing, and thinner beyond all that the guest has shown.
         // The way back from a dip is no climb.
         let climb = self.last_move.min(used - mean);
+        // A heavy tail, wider while demand is climbing, and thinner beyond all that the guest has shown.
         let scale = self.volatility + 0.01 + (climb - 2.0 * self.volatility).max(0.0);
         let prior = -0.83 * spread(0.5 * ((threshold - used) / scale).powi(2))
             - 0.7 * spread((threshold - long).max(0.0) / 0.1);
