@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::output::print;
 use super::statuses::{Origin, money};
-use crate::crd::{CostStatus, LIMITED, Outlook, READY, SlaStatus, Step, TrimStatus, condition};
+use crate::crd::{CostStatus, LIMITED, Outlook, READY, SlaStatus, Step, TrimStatus, condition, is_sla};
 use crate::terms::Mode;
 use crate::units::Resource;
 
@@ -22,17 +22,14 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<()> {
     let (statuses, name) = (arguments.origin.fetch().await?, &arguments.name);
-    let is_named = |id: &str| id == name || id.split_once('/').is_some_and(|(_, own)| own == name);
-    let mut found: Vec<_> = statuses.slas().filter(|(id, _)| is_named(id)).collect();
+    let mut found: Vec<_> = statuses.slas().filter(|(id, _)| is_sla(id, name)).collect();
     // An SLA may have the name of another SLA's domain.
     let is_its_domain = |(_, status): &(String, SlaStatus)| status.domain.as_ref() == Some(name);
     if !found.iter().any(is_its_domain) {
         found.extend(statuses.slas().filter(is_its_domain));
     }
     if found.is_empty() {
-        let is_instance =
-            |status: &SlaStatus| [&status.instance, &status.openstack_name()].contains(&&Some(name.clone()));
-        found.extend(statuses.slas().filter(|(_, status)| is_instance(status)));
+        found.extend(statuses.slas().filter(|(_, status)| status.is_instance(name)));
     }
     let describe = |(id, status): &(String, SlaStatus)| match (status.openstack_name(), &status.domain) {
         (Some(instance), _) => format!("{id} (the instance {instance})"),

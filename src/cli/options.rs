@@ -139,7 +139,7 @@ impl Tuning {
 
 /// By its name or its UUID, or else by its name in OpenStack.
 pub fn find_domain<'a>(domains: &'a [DomainId], name: &str) -> Result<&'a DomainId> {
-    let exact = domains.iter().find(|domain| domain.name == name || domain.uuid.eq_ignore_ascii_case(name));
+    let exact = domains.iter().find(|domain| domain.is_domain(name));
     let instances: Vec<_> = domains.iter().filter(|domain| domain.is_instance(name)).collect();
     let names: Vec<_> = instances.iter().map(|domain| domain.name.as_str()).collect();
     ensure!(exact.is_some() || names.len() < 2, "{name} could be {}; give one of those", names.join(" or "));

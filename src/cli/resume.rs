@@ -31,7 +31,7 @@ struct Choice {
 pub async fn run(arguments: Arguments) -> Result<()> {
     let state = arguments.state.dir();
     let Some(name) = &arguments.choice.name else {
-        let was_halted = state.halt().is_some();
+        let was_halted = state.has_halt().is_ok_and(|is_halted| is_halted);
         state.save_halt(None)?;
         if arguments.choice.host {
             let nothing = format!("no halt is recorded in {}\n", state.0.display());

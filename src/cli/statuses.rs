@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use jiff::{SignedDuration, Timestamp};
-use kube::ResourceExt;
 use kube::api::DynamicObject;
 use serde::Deserialize;
 
 use super::options;
 use crate::controller::cluster::{self, Kinded, code, status_of};
-use crate::crd::{CostStatus, Hypervisor, HypervisorStatus, SlaStatus, VirtualMachineSLA};
+use crate::crd::{CostStatus, Hypervisor, HypervisorStatus, SlaStatus, VirtualMachineSLA, is_sla};
 
 /// The agent writes more often than this, even at its longest interval.
 const SILENCE: SignedDuration = SignedDuration::from_mins(11);
@@ -87,8 +86,9 @@ impl Statuses {
     pub fn keep_named(&mut self, name: &str) {
         self.items.retain(|item| {
             let (id, status) = (cluster::id_of(item), status_of::<SlaStatus>(item));
-            let names = [status.openstack_name(), status.instance, status.project, status.domain];
-            let is_named = id == name || item.name_any() == name || names.iter().flatten().any(|own| own == name);
+            let is_own = |own: &Option<String>| own.as_deref() == Some(name);
+            let is_named =
+                is_sla(&id, name) || status.is_instance(name) || is_own(&status.project) || is_own(&status.domain);
             item.metadata.namespace.is_some() && is_named
         });
     }

@@ -1,10 +1,9 @@
 //! When, and how fast, a resource may change.
 
-use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::period::{Day, Month, Period, time_zone};
+use super::period::{Day, Month, Period};
 use super::problem::Problems;
 use super::quantity::{Quantity, Size, Span};
 use crate::units::{Resource, Seconds};
@@ -59,35 +58,16 @@ pub struct Allowance {
 }
 
 impl ShrinkWindow {
-    fn period(&self) -> Period<'_> {
-        Period { days: &self.days, hours: self.hours.as_deref(), ..Period::default() }
-    }
-
-    pub fn is_open(&self, moment: Timestamp) -> bool {
-        time_zone(self.time_zone.as_deref()).is_ok_and(|zone| self.period().contains(moment, &zone))
-    }
-
-    pub(super) fn check(&self, path: &str, problems: &mut Problems) {
-        problems.take(format_args!("{path}.hours"), self.period().ends());
-        problems.take(format_args!("{path}.timeZone"), time_zone(self.time_zone.as_deref()));
+    pub fn period(&self) -> Period<'_> {
+        let Self { days, hours, time_zone } = self;
+        Period { days, hours: hours.as_deref(), time_zone: time_zone.as_deref(), ..Period::default() }
     }
 }
 
 impl Floor {
-    fn period(&self) -> Period<'_> {
-        let Self { days, days_of_month, months, hours, .. } = self;
-        Period { days, days_of_month, months, hours: hours.as_deref() }
-    }
-
-    pub fn holds_at(&self, moment: Timestamp) -> bool {
-        time_zone(self.time_zone.as_deref()).is_ok_and(|zone| self.period().contains(moment, &zone))
-    }
-
-    pub(super) fn check(&self, path: &str, problems: &mut Problems) {
-        problems.take(format_args!("{path}.hours"), self.period().ends());
-        problems.take(format_args!("{path}.timeZone"), time_zone(self.time_zone.as_deref()));
-        let are_days = self.days_of_month.iter().all(|day| (1..=31).contains(&day.unsigned_abs()));
-        problems.require(are_days, format_args!("{path}.daysOfMonth"), "write 1 to 31, or -1 for the last day");
+    pub fn period(&self) -> Period<'_> {
+        let Self { days, days_of_month, months, hours, time_zone, .. } = self;
+        Period { days, days_of_month, months, hours: hours.as_deref(), time_zone: time_zone.as_deref() }
     }
 }
 

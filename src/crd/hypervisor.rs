@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::conditions::same_conditions;
-use super::names::{label_value, openstack_name};
+use super::names::{is_instance, label_value, openstack_name};
 use super::problem::{Check, Problems};
 use super::status::differ;
 use crate::terms::Mode;
@@ -171,9 +171,14 @@ impl DomainId {
         openstack_name(self.project_name(), self.instance.as_ref())
     }
 
+    /// Whether that is its name or its UUID.
+    pub fn is_domain(&self, name: &str) -> bool {
+        self.name == name || self.uuid.eq_ignore_ascii_case(name)
+    }
+
     /// Whether OpenStack calls it so, with or without its project.
     pub fn is_instance(&self, name: &str) -> bool {
-        self.instance.as_deref() == Some(name) || self.openstack_name().as_deref() == Some(name)
+        is_instance(self.project_name(), self.instance.as_ref(), name)
     }
 
     /// For an SLA that is generated for it.

@@ -29,6 +29,7 @@ pub use self::definitions::*;
 pub use self::fleet::*;
 pub use self::hypervisor::*;
 pub use self::manual::manual;
+pub use self::names::is_sla;
 pub use self::objective::*;
 pub use self::period::*;
 pub use self::policy::*;

@@ -23,6 +23,17 @@ pub fn openstack_name(project: Option<&String>, instance: Option<&String>) -> Op
     instance.map(|instance| project.map_or_else(|| instance.clone(), |project| format!("{project}/{instance}")))
 }
 
+/// With or without the project.
+pub fn is_instance(project: Option<&String>, instance: Option<&String>, name: &str) -> bool {
+    instance.is_some_and(|instance| instance == name)
+        || openstack_name(project, instance).is_some_and(|both| both == name)
+}
+
+/// Whether the SLA with the ID `namespace/name` is called so, with or without the namespace.
+pub fn is_sla(id: &str, name: &str) -> bool {
+    id == name || id.split_once('/').is_some_and(|(_, own)| own == name)
+}
+
 /// The nearest text that Kubernetes takes as a label's value.
 pub fn label_value(text: &str) -> String {
     let allowed = |c: char| if c.is_ascii_alphanumeric() || "._".contains(c) { c } else { '-' };

@@ -6,6 +6,8 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::problem::Problems;
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum Day {
     Mon,
@@ -41,6 +43,7 @@ pub struct Period<'a> {
     pub days_of_month: &'a [i32],
     pub months: &'a [Month],
     pub hours: Option<&'a str>,
+    pub time_zone: Option<&'a str>,
 }
 
 impl Period<'_> {
@@ -60,7 +63,8 @@ impl Period<'_> {
             && (self.months.is_empty() || self.months.iter().any(|&listed| listed as i8 == date.month()))
     }
 
-    pub fn contains(&self, moment: Timestamp, zone: &TimeZone) -> bool {
+    pub fn contains(&self, moment: Timestamp) -> bool {
+        let Ok(zone) = time_zone(self.time_zone) else { return false };
         let local = zone.to_datetime(moment);
         let (date, time) = (local.date(), local.time());
         match self.ends() {
@@ -68,6 +72,13 @@ impl Period<'_> {
             Ok((from, to)) => to <= from && time < to && date.yesterday().is_ok_and(|date| self.begins_on(date)),
             Err(_) => false,
         }
+    }
+
+    pub(super) fn check(&self, path: &str, problems: &mut Problems) {
+        problems.take(format_args!("{path}.hours"), self.ends());
+        problems.take(format_args!("{path}.timeZone"), time_zone(self.time_zone));
+        let are_days = self.days_of_month.iter().all(|day| (1..=31).contains(&day.unsigned_abs()));
+        problems.require(are_days, format_args!("{path}.daysOfMonth"), "write 1 to 31, or -1 for the last day");
     }
 }
 

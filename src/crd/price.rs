@@ -83,11 +83,9 @@ impl Tariff {
 
 impl PriceSpec {
     pub fn multiplier(&self, moment: Timestamp) -> f64 {
-        let Ok(zone) = time_zone(self.time_zone.as_deref()) else { return 1.0 };
-        self.schedule
-            .iter()
-            .find(|tariff| tariff.period().contains(moment, &zone))
-            .map_or(1.0, |tariff| tariff.multiplier)
+        let time_zone = self.time_zone.as_deref();
+        let applies = |tariff: &&Tariff| Period { time_zone, ..tariff.period() }.contains(moment);
+        self.schedule.iter().find(applies).map_or(1.0, |tariff| tariff.multiplier)
     }
 }
 
@@ -107,7 +105,7 @@ impl Check for PriceSpec {
         problems.take(format_args!("{path}.timeZone"), time_zone(self.time_zone.as_deref()));
         problems.require(self.schedule.len() <= MOST_TARIFFS, format_args!("{path}.schedule"), "give at most 168");
         for (i, tariff) in self.schedule.iter().enumerate() {
-            problems.take(format_args!("{path}.schedule[{i}].hours"), tariff.period().ends());
+            tariff.period().check(&format!("{path}.schedule[{i}]"), problems);
             problems.require(
                 is_money(tariff.multiplier),
                 format_args!("{path}.schedule[{i}].multiplier"),

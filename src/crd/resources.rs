@@ -216,7 +216,7 @@ impl Resizable<'_> {
 
     fn check(&self, path: &str, problems: &mut Problems) {
         let path = format_args!("{path}.{}", self.path);
-        self.shrink_window.iter().for_each(|window| window.check(&format!("{path}.shrinkWindow"), problems));
+        self.shrink_window.iter().for_each(|window| window.period().check(&format!("{path}.shrinkWindow"), problems));
         for (field, allowance) in [("afterBoot", self.after_boot), ("maxChange", self.max_change)] {
             allowance
                 .iter()
@@ -229,7 +229,7 @@ impl Resizable<'_> {
         problems.require(self.floors.len() <= MOST_FLOORS, format_args!("{path}.floors"), "give at most 8");
         for (i, floor) in self.floors.iter().enumerate().take(MOST_FLOORS) {
             let path = format!("{path}.floors[{i}]");
-            floor.check(&path, problems);
+            floor.period().check(&path, problems);
             let amount = problems.take(format_args!("{path}.amount"), floor.amount.size(&self.resource));
             problems.require(
                 !is_above(amount, max),

@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::names::openstack_name;
+use super::names::{is_instance, openstack_name};
 use super::quantity::quantity;
 use crate::terms::Mode;
 use crate::units::{Amount, Resource, Throttle, UNLIMITED};
@@ -82,6 +82,11 @@ impl SlaStatus {
     /// As `project/instance`.
     pub fn openstack_name(&self) -> Option<String> {
         openstack_name(self.project.as_ref(), self.instance.as_ref())
+    }
+
+    /// Whether OpenStack calls its domain so, with or without the project.
+    pub fn is_instance(&self, name: &str) -> bool {
+        is_instance(self.project.as_ref(), self.instance.as_ref(), name)
     }
 
     /// This status, with what `known` says of a domain that is now out of reach.

@@ -117,8 +117,9 @@ impl Catalog {
             let source = self.sources.get(&figures.source)?.spec.as_ref().ok()?;
             Some(Exporter { endpoint: self.endpoint(source)?, labels: confined(&figures.labels, source) })
         });
-        let has_no_minimum =
-            |memory: &MemorySpec| memory.min.is_none() && !memory.floors.iter().any(|floor| floor.holds_at(now));
+        let has_no_minimum = |memory: &MemorySpec| {
+            memory.min.is_none() && !memory.floors.iter().any(|floor| floor.period().contains(now))
+        };
         let contract = Contract {
             sla: sla.id.clone(),
             mode: spec.mode.min(host.mode).min(grant.map_or(Mode::Apply, |grant| grant.max_mode)),
@@ -238,8 +239,8 @@ fn bounds(spec: &SlaSpec, grant: Option<&GrantSpec>, now: Timestamp) -> Vec<Boun
                 .read(&resizable.resource, "", &mut Problems::default())
                 .map(|(size, period)| (limit(size), period))
         };
-        let is_closed = resizable.shrink_window.as_ref().is_some_and(|window| !window.is_open(now));
-        let floors = resizable.floors.iter().filter(|floor| floor.holds_at(now));
+        let is_closed = resizable.shrink_window.as_ref().is_some_and(|window| !window.period().contains(now));
+        let floors = resizable.floors.iter().filter(|floor| floor.period().contains(now));
         Some(Bounds {
             floors: floors.flat_map(|floor| floor.amount.size(&resizable.resource)).map(limit).collect(),
             after_boot: allowance(resizable.after_boot),

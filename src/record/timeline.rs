@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::line::{Line, Lines};
-use crate::crd::DomainId;
+use crate::crd::{DomainId, is_sla};
 use crate::engine::Uuid;
 use crate::sample::{Event, EventKind, Sample, Tick};
 
@@ -56,9 +56,8 @@ impl Found {
         let (mut found, mut governed) = (Self::default(), BTreeSet::new());
         let mut lines = Lines::open(file, |file| Box::new(file))?;
         while let Some(Line { tick, contracts, .. }) = lines.next_line()? {
-            let is_named = |sla: &str| sla == name || sla.split_once('/').is_some_and(|(_, own)| own == name);
             let named =
-                contracts.into_iter().filter(|(_, contract)| contract.as_ref().is_some_and(|c| is_named(&c.sla)));
+                contracts.into_iter().filter(|(_, contract)| contract.as_ref().is_some_and(|c| is_sla(&c.sla, name)));
             governed.extend(named.map(|(uuid, _)| uuid));
             for sample in &tick.domains {
                 if governed.contains(&sample.uuid) || found.0.contains_key(&sample.uuid) || goes_by(sample, name) {

@@ -8,7 +8,6 @@ use ballonet::libvirt::Definition;
 use ballonet::record::Line;
 use ballonet::units::{GIB, Seconds};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
@@ -47,9 +46,10 @@ proptest! {
         second in 0..4_000_000_000i64,
     ) {
         let (there, back) = (format!("{from}-{to}"), format!("{to}-{from}"));
-        let periods = [&there, &back].map(|hours| Period { hours: Some(hours), ..Period::default() });
-        let (moment, zone) = (Timestamp::from_second(second).unwrap(), TimeZone::get("Australia/Lord_Howe").unwrap());
-        let [is_inside, is_outside] = periods.each_ref().map(|period| period.contains(moment, &zone));
+        let time_zone = Some("Australia/Lord_Howe");
+        let periods = [&there, &back].map(|hours| Period { hours: Some(hours), time_zone, ..Period::default() });
+        let moment = Timestamp::from_second(second).unwrap();
+        let [is_inside, is_outside] = periods.each_ref().map(|period| period.contains(moment));
         match periods[0].ends() {
             Ok((from, to)) if from == to => prop_assert!(is_inside),
             Ok(_) => prop_assert_ne!(is_inside, is_outside),

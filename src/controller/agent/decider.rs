@@ -5,7 +5,7 @@ use anyhow::{Error, anyhow};
 use super::journal::Journal;
 use crate::engine::{Contracts, Decision, Engine, Settings};
 use crate::record::{Entry, Recorder, Start};
-use crate::sample::Tick;
+use crate::sample::{Event, Tick};
 
 /// The lines that may wait for a stalled disk, before the recording is abandoned.
 const MOST_WAITING_BYTES: usize = 32 << 20;
@@ -30,13 +30,12 @@ impl Decider {
     }
 
     /// Decides, and notes all that it takes to decide the same again. `start` begins a new file of the recording.
-    /// It leaves the events that are yet to be logged in the tick.
-    pub fn decide(&mut self, tick: &mut Tick, start: Option<Start>) -> Vec<Decision> {
+    /// It also gives the events that are to be logged.
+    pub fn decide(&mut self, tick: &mut Tick, start: Option<Start>) -> (Vec<Decision>, Vec<Event>) {
         let decisions = tick.decide(&mut self.engine, &self.contracts, &self.settings);
         let news = self.journal.note(tick, &decisions, &self.engine);
         if tick.watch && decisions.is_empty() {
-            tick.events = news;
-            return decisions;
+            return (decisions, news);
         }
         tick.events = std::mem::take(&mut self.journal.unrecorded);
         if start.is_some() || self.recorder.is_open() {
@@ -50,8 +49,7 @@ impl Decider {
                 Err(error) => self.abandon_recording(error),
             }
         }
-        tick.events = news;
-        decisions
+        (decisions, news)
     }
 
     pub fn abandon_recording(&mut self, cause: Error) {

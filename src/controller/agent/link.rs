@@ -48,12 +48,19 @@ pub struct Link {
     /// The Secrets and ConfigMaps that are named, and those that were found.
     wanted: watch::Sender<BTreeSet<(Kind, String)>>,
     data: watch::Receiver<Vec<Document>>,
-    /// The mirrors' versions, the cordon and the documents behind the last catalog.
-    seen: Option<(Vec<u64>, Vec<Document>)>,
+    seen: Option<Seen>,
     unsaved: watch::Sender<String>,
     watches: Watches,
     reported: Arc<Notify>,
     tasks: Vec<Task>,
+}
+
+/// What the last catalog was made from.
+struct Seen {
+    /// Of the mirrors. The saved intent has none.
+    versions: Vec<u64>,
+    is_cordoned: bool,
+    documents: Vec<Document>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -147,24 +154,25 @@ impl Link {
                 "the cluster has not answered; going on with the intent that was saved"
             );
             let catalog = Catalog::new(&documents, false);
-            self.seen = Some((Vec::new(), documents));
+            self.seen = Some(Seen { versions: Vec::new(), is_cordoned: false, documents });
             return Some(catalog);
         }
-        let mut versions: Vec<_> = self.essentials().chain(self.tiers.values()).map(Mirror::version).collect();
-        versions.push((*self.is_cordoned.borrow()).into());
-        if self.seen.as_ref().is_some_and(|(seen, _)| *seen == versions) && !self.data.has_changed().unwrap_or(false) {
+        let versions: Vec<_> = self.essentials().chain(self.tiers.values()).map(Mirror::version).collect();
+        let is_cordoned = *self.is_cordoned.borrow();
+        let is_same = |seen: &Seen| seen.versions == versions && seen.is_cordoned == is_cordoned;
+        if self.seen.as_ref().is_some_and(is_same) && !self.data.has_changed().unwrap_or(false) {
             return None;
         }
         let mut documents = self.documents();
         documents.extend(self.data.borrow_and_update().iter().cloned());
-        // The saved intent has no versions, and what it names has not been followed.
-        let is_new = self.seen.as_ref().is_none_or(|(versions, seen)| versions.is_empty() || *seen != documents);
+        // What the saved intent names has not been followed.
+        let is_new = self.seen.as_ref().is_none_or(|seen| seen.versions.is_empty() || seen.documents != documents);
         let catalog = is_new.then(|| Catalog::new(&documents, false));
         if let Some(catalog) = &catalog {
             self.save_intent(&documents);
             self.follow(catalog);
         }
-        self.seen = Some((versions, documents));
+        self.seen = Some(Seen { versions, is_cordoned, documents });
         catalog
     }
 

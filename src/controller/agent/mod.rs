@@ -54,7 +54,7 @@ use crate::engine::{Decision, LetGo, Reading, Uuid};
 use crate::intent::{Catalog, Resolver};
 use crate::objective::{Exporter, Reader};
 use crate::record::Releases;
-use crate::sample::{Inside, Sample, Tick};
+use crate::sample::{Event, Inside, Sample, Tick};
 use crate::terms::Mode;
 use crate::units::Resource;
 
@@ -179,8 +179,9 @@ impl Agent {
         if is_reachable {
             (tick, complaints) = self.observe().await;
             self.let_go(&mut tick, &debtors).await;
-            decisions = self.decide(&mut tick);
-            tick.events.iter().for_each(journal::log);
+            let events;
+            (decisions, events) = self.decide(&mut tick);
+            events.iter().for_each(journal::log);
             if let Some(halt) = self.breaker.halt.as_ref().filter(|_| !was_halted) {
                 tracing::error!(event = "Halted", "{}", halt.message);
                 self.sync_marks().await;
@@ -305,13 +306,13 @@ impl Agent {
     }
 
     /// Also starts the calls, and tells the watch which guests have given up memory.
-    fn decide(&mut self, tick: &mut Tick) -> Vec<Decision> {
+    fn decide(&mut self, tick: &mut Tick) -> (Vec<Decision>, Vec<Event>) {
         let (decider, assignment) = (&mut *self.decider.lock().unwrap(), self.resolver.assignment());
         if decider.contracts != assignment.contracts {
             decider.contracts.clone_from(&assignment.contracts);
         }
         let start = self.writer.start_recording(decider, &self.resolver);
-        let decisions = decider.decide(tick, start);
+        let (decisions, events) = decider.decide(tick, start);
         self.machine.carry_out(tick, &decisions, &decider.engine, self.options.settings.time_scale);
         self.breaker.observe(tick, &decisions, decider, self.resolver.resume_token());
 
@@ -334,7 +335,7 @@ impl Agent {
         let ballooned =
             decisions.iter().filter(|decision| decision.is_ballooned || tick.domains[decision.domain].trim.is_some());
         self.watch.set_guests(ballooned.filter_map(|decision| watched(&tick.domains[decision.domain])).collect());
-        decisions
+        (decisions, events)
     }
 
     async fn publish(&mut self, tick: &Tick, decisions: &[Decision], complaints: &Complaints) {

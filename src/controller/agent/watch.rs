@@ -135,19 +135,19 @@ impl Watch {
 
     async fn rescue(&self, guest: &Watched, sample: Sample) {
         let mut tick = self.tick_of(Sample { let_go: guest.let_go, ..sample }, guest.host);
-        let (decisions, call, sla) = {
+        let (decisions, events, call, sla) = {
             let (mut decider, uuid) = (self.decider.lock().unwrap(), &guest.domain.run().uuid);
             // A tick may have come between, and have found another run of the domain.
             if self.guests.lock().unwrap().get(uuid).is_none_or(|now| now.domain.run() != guest.domain.run()) {
                 return;
             }
-            let decisions = decider.decide(&mut tick, None);
+            let (decisions, events) = decider.decide(&mut tick, None);
             let change = decisions.first().and_then(|decision| decision.changes.first());
             let call = change.map(|change| guest.domain.rescue(change.to));
-            (decisions, call, decider.contracts.get(uuid).map(|contract| contract.sla.clone()))
+            (decisions, events, call, decider.contracts.get(uuid).map(|contract| contract.sla.clone()))
         };
         OptionFuture::from(call).await;
-        tick.events.iter().for_each(journal::log);
+        events.iter().for_each(journal::log);
         if let Some((sla, decision)) = sla.zip(decisions.first()) {
             self.report.lock().unwrap().note_changes(&sla, decision, tick.time);
         }

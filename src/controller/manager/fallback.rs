@@ -1,6 +1,7 @@
 //! The Set that has ballonet recommend sizes for every domain that no other SLA covers.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use kube::ResourceExt;
@@ -44,12 +45,23 @@ pub async fn keep(kinded: &Kinded, sets: &Objects, namespace: &str, is_wanted: b
     result.or_else(|error| if matches!(code(&error), Some(404 | 409)) { Ok(()) } else { Err(error) })
 }
 
-/// The UUIDs of the domains to which these SLAs are bound.
-pub fn covered<'a>(slas: impl Iterator<Item = &'a DynamicObject>, hosts: &Hosts) -> HashSet<String> {
-    let domain = |sla: &DynamicObject| {
-        let (bound, target) =
-            (&sla.data["status"]["hypervisor"], Target::deserialize(&sla.data["spec"]["target"]).ok()?);
-        hosts.find(&target).find(|(host, ..)| bound == *host).map(|(.., domain)| domain.uuid.clone())
-    };
-    slas.filter_map(domain).collect()
+/// When each domain, by its UUID, last had an SLA beside the fallback's.
+#[derive(Default)]
+pub struct Covered(HashMap<String, Instant>);
+
+impl Covered {
+    /// A domain stays covered for `grace`: its agent must see the other SLA go first, for `deletionPolicy`.
+    pub fn update<'a>(&mut self, slas: impl Iterator<Item = &'a DynamicObject>, hosts: &Hosts, grace: Duration) {
+        let domain = |sla: &DynamicObject| {
+            let (bound, target) =
+                (&sla.data["status"]["hypervisor"], Target::deserialize(&sla.data["spec"]["target"]).ok()?);
+            hosts.find(&target).find(|(host, ..)| bound == *host).map(|(.., domain)| domain.uuid.clone())
+        };
+        self.0.extend(slas.filter_map(domain).map(|uuid| (uuid, Instant::now())));
+        self.0.retain(|_, at| at.elapsed() < grace);
+    }
+
+    pub fn contains(&self, uuid: &str) -> bool {
+        self.0.contains_key(uuid)
+    }
 }

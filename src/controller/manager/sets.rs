@@ -1,6 +1,6 @@
 //! Keeps one SLA for each domain that a Set selects.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,7 @@ use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, Preconditions};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::fallback;
+use super::fallback::{Covered, is_fallback};
 use super::hosts::Hosts;
 use super::parallel::in_parallel;
 use crate::controller::cluster::mirror::Objects;
@@ -29,8 +29,7 @@ const GRACE: Duration = Duration::from_secs(30);
 pub struct Sets {
     /// Since when each SLA's domain has been missing.
     missing: HashMap<String, Instant>,
-    /// When each domain last had an SLA beside the fallback's. Its agent must see that go first, for `deletionPolicy`.
-    covered: HashMap<String, Instant>,
+    covered: Covered,
 }
 
 /// An SLA that a Set should have.
@@ -68,14 +67,11 @@ impl Sets {
                 Err(problems) => conditions.refuse(Refusal::INVALID, &problems.to_string(), true),
                 Ok(spec) => {
                     let is_anothers = |sla: &&DynamicObject| owner(sla) != set.metadata.uid.as_deref();
-                    let mut covered = HashSet::new();
-                    if fallback::is_fallback(set) {
-                        let bound = fallback::covered(slas.values().map(Arc::as_ref).filter(is_anothers), hosts);
-                        self.covered.extend(bound.into_iter().map(|uuid| (uuid, Instant::now())));
-                        self.covered.retain(|_, at| at.elapsed() < GRACE);
-                        covered.extend(self.covered.keys().cloned());
+                    let is_fallback = is_fallback(set);
+                    if is_fallback {
+                        self.covered.update(slas.values().map(Arc::as_ref).filter(is_anothers), hosts, GRACE);
                     }
-                    let mut wanted = expand(set, &spec, hosts, &covered);
+                    let mut wanted = expand(set, &spec, hosts, |uuid| is_fallback && self.covered.contains(uuid));
                     count = wanted.len();
                     // A name that somebody else's SLA has taken is left to it.
                     wanted.retain(|id, member| match unwanted.remove(id) {
@@ -130,14 +126,19 @@ fn describe(conditions: &mut Conditions, namespace: &str, hosts: &Hosts, count: 
     }
 }
 
-/// By `namespace/name`. `left_out` holds domains' UUIDs.
-fn expand(set: &DynamicObject, spec: &SetSpec, hosts: &Hosts, left_out: &HashSet<String>) -> BTreeMap<String, Member> {
+/// By `namespace/name`. `is_left_out` takes a domain's UUID.
+fn expand(
+    set: &DynamicObject,
+    spec: &SetSpec,
+    hosts: &Hosts,
+    is_left_out: impl Fn(&str) -> bool,
+) -> BTreeMap<String, Member> {
     let (namespace, name) = (set.namespace().unwrap_or_default(), set.name_any());
     let domains = hosts.all.values().flat_map(|host| host.domains.iter().map(move |domain| (domain, &host.labels)));
     let selected = domains.filter(|(domain, labels)| {
         spec.selector.matches(domain, labels)
             && hosts.is_granted(&namespace, domain, labels)
-            && !left_out.contains(&domain.uuid)
+            && !is_left_out(&domain.uuid)
     });
     selected
         .map(|(domain, _)| {
