@@ -45,8 +45,8 @@ impl Ledger {
         // Ids start again when the host reboots, but the note is lost. A migration brings it along, and somebody who
         // removes it leaves the sizes as they are.
         let lacks_note = domain.note.is_none() && domain.unavailable.is_none();
-        let has_same_id_anew =
-            run.is_some() && lacks_note && (has_restarted || (self.is_noted && self.is_undone(domain)));
+        let has_moved = || if self.is_noted { self.is_undone(domain) } else { self.has_moved_unnoted(domain) };
+        let has_same_id_anew = run.is_some() && lacks_note && (has_restarted || has_moved());
         let is_new = domain.power == Power::Off || (self.run.is_some() && run != self.run) || has_same_id_anew;
         (self.run, self.is_noted) = (run, !lacks_note && (self.is_noted || domain.note.is_some()));
         if is_new {
@@ -64,6 +64,19 @@ impl Ledger {
         };
         let mut resized = self.accounts.iter().filter(is_resized).peekable();
         resized.peek().is_some() && resized.all(has_jumped)
+    }
+
+    /// The note is written before the first call, so without one, a size that is neither the old nor the asked is not
+    /// ballonet's doing. A balloon passes through those between.
+    fn has_moved_unnoted(&self, domain: &Domain) -> bool {
+        let is_untouched = |account: &&Account| account.is_owed() && account.size == account.original;
+        self.accounts.iter().filter(is_untouched).filter(|account| !account.is_space()).any(|account| {
+            let asked = account.asked.request().map(|request| request.amount);
+            let asked = asked.or(account.asked.failure().map(|failure| failure.amount));
+            let size = domain.setting(&account.control.id).and_then(|setting| setting.size);
+            size.zip(asked)
+                .is_some_and(|(size, asked)| ![account.size, asked].iter().any(|&known| account.is_same(size, known)))
+        })
     }
 
     /// Whether the domain is new here, and may have started from a definition into which a shrunken size has leaked.

@@ -77,6 +77,17 @@ fn a_domain_that_comes_back_with_the_same_id_has_a_new_original() {
 }
 
 #[test]
+fn so_has_one_that_went_before_its_first_note_was_seen_and_has_run_for_longer_since() {
+    for vcpus in [2.0, 6.0] {
+        let mut bench = Bench::new("resources: {vcpus: {min: 8, max: 8}}", Vm { vcpus: 4.0, ..Vm::default() });
+        assert_eq!(bench.first_change().to, 8.0);
+        *bench.vm() = Vm { vcpus, ..Vm::default() };
+        bench.vm().advance(3600.0);
+        assert_eq!(original(&mut bench), vcpus);
+    }
+}
+
+#[test]
 fn an_overcommitted_host_gives_back_all_that_it_took_whatever_the_neighbours_do() {
     let manifest = sla("web", &format!("mode: Apply, {HELD}"));
     let vms = ["web", "one", "two"].map(Vm::named).into();

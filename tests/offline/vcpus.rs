@@ -42,6 +42,7 @@ fn unplugging() -> Bench {
     let vm = Vm { vcpus: 6.0, cores: 0.5, ..Vm::default() };
     let mut bench = Bench { obeys: false, ..Bench::new("resources: {vcpus: {min: 4, max: 6}}", vm) };
     assert_eq!(bench.first_change().to, 4.0);
+    bench.vm().note = bench.player.engine.note("web");
     bench
 }
 
