@@ -177,10 +177,11 @@ impl Agent {
         let debtors = self.debtors();
         self.resolver.update(changed, tick.time, |uuid| debtors.get(uuid).map(String::as_str));
         if is_reachable {
+            let began = Instant::now();
             (tick, complaints) = self.observe().await;
             self.let_go(&mut tick, &debtors).await;
             let events;
-            (decisions, events) = self.decide(&mut tick);
+            (decisions, events) = self.decide(&mut tick, began);
             events.iter().for_each(journal::log);
             if let Some(halt) = self.breaker.halt.as_ref().filter(|_| !was_halted) {
                 tracing::error!(event = "Halted", "{}", halt.message);
@@ -306,7 +307,7 @@ impl Agent {
     }
 
     /// Also starts the calls, and tells the watch which guests have given up memory.
-    fn decide(&mut self, tick: &mut Tick) -> (Vec<Decision>, Vec<Event>) {
+    fn decide(&mut self, tick: &mut Tick, began: Instant) -> (Vec<Decision>, Vec<Event>) {
         let (decider, assignment) = (&mut *self.decider.lock().unwrap(), self.resolver.assignment());
         if decider.contracts != assignment.contracts {
             decider.contracts.clone_from(&assignment.contracts);
@@ -319,9 +320,10 @@ impl Agent {
         let watched = |sample: &Sample| {
             let (domain, exporter) =
                 (self.machine.sampled_domain(&sample.uuid)?, assignment.exporters.get(&sample.uuid));
+            let read_at = sample.unavailable.is_none().then_some(began);
             Some((
                 sample.uuid.clone(),
-                Watched { domain, host: tick.host, let_go: sample.let_go, exporter: exporter.cloned() },
+                Watched { domain, host: tick.host, let_go: sample.let_go, exporter: exporter.cloned(), read_at },
             ))
         };
         let trimmable = |decision: &Decision| {

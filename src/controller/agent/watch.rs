@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use futures::future::{OptionFuture, join_all};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::MissedTickBehavior;
+use tokio::time::{Instant, MissedTickBehavior, sleep_until};
 
 use super::decider::Decider;
 use super::domain::Domain;
@@ -23,6 +23,8 @@ use crate::objective::{Exporter, Reader};
 use crate::sample::{Sample, Tick};
 
 const LOOK_EVERY: Duration = Duration::from_secs(2);
+/// A tick that is due at the same time as a look gets this long to take its place.
+const TICK_GRACE: Duration = Duration::from_millis(250);
 const RELIEVE_EVERY: Duration = Duration::from_millis(500);
 const EXPORTER_DEADLINE: Duration = Duration::from_millis(800);
 
@@ -33,6 +35,8 @@ pub struct Watched {
     pub host: Host,
     pub let_go: Option<LetGo>,
     pub exporter: Option<Exporter>,
+    /// When that tick began, if it could read the guest's memory.
+    pub read_at: Option<Instant>,
 }
 
 pub struct Watch {
@@ -58,14 +62,19 @@ impl Watch {
         self.guests.lock().unwrap().values().cloned().collect()
     }
 
+    /// A tick rescues as a look does, so no look is needed just after one that has read every guest.
+    fn covered_until(&self) -> Option<Instant> {
+        let oldest = self.guests.lock().unwrap().values().map(|guest| guest.read_at).min().flatten()?;
+        Some(oldest + LOOK_EVERY + TICK_GRACE).filter(|&until| Instant::now() < until)
+    }
+
     /// Watches until the result is dropped.
     pub fn start(self: Arc<Self>) -> std::io::Result<oneshot::Sender<()>> {
         let (running, mut stopped) = oneshot::channel();
         let (announce, mut reboots) = mpsc::unbounded_channel();
         self.driver.on_reboot(Box::new(move |uuid| drop(announce.send(uuid))));
         let watch = async move {
-            let mut looks = tokio::time::interval(LOOK_EVERY);
-            looks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+            let mut next_look = Instant::now();
             let mut reliefs = tokio::time::interval(RELIEVE_EVERY);
             reliefs.set_missed_tick_behavior(MissedTickBehavior::Delay);
             loop {
@@ -73,7 +82,14 @@ impl Watch {
                 tokio::select! {
                     _ = &mut stopped => return,
                     Some(uuid) = reboots.recv() => tokio::spawn(async move { watch.notice_reboot(&uuid).await }),
-                    _ = looks.tick() => tokio::spawn(async move { watch.look().await }),
+                    () = sleep_until(next_look) => {
+                        if let Some(until) = self.covered_until() {
+                            next_look = until;
+                            continue;
+                        }
+                        next_look = Instant::now() + LOOK_EVERY;
+                        tokio::spawn(async move { watch.look().await })
+                    }
                     _ = reliefs.tick() => tokio::spawn(async move { watch.relief.relieve().await }),
                 };
             }
