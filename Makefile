@@ -149,7 +149,7 @@ bench-cpu: setup
 	cargo build --locked --workspace
 	cargo bench --locked --workspace --profile dev --bench cpu
 
-# Boots 20 guests, and takes ten minutes.
+# Boots 40 guests, and takes ten minutes.
 .PHONY: bench-exporter
 bench-exporter: setup
 	cargo build --locked --release --workspace

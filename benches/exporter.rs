@@ -1,4 +1,6 @@
-//! The agent's cost beside that of Debian's prometheus-libvirt-exporter, on the same real domains.
+//! The agent's cost beside that of Debian's prometheus-libvirt-exporter, on like sets of real domains.
+//!
+//! Each has a libvirtd of its own, and both run at once, so that a change in the machine's speed falls on both alike.
 
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -9,9 +11,8 @@ use rig::{Agent, GuestSpec, Intent, Libvirtd, Process, Sandbox, built, fetched, 
 
 const DOMAINS: usize = 20;
 const INTERVAL: Duration = Duration::from_secs(2);
-/// The exporter does the same in every round. The agent warms up, and then descends from the original sizes.
-const EXPORTER_ROUNDS: u32 = 60;
-const AGENT_ROUNDS: u32 = 150;
+/// The agent warms up, and then descends from the original sizes.
+const ROUNDS: u32 = 150;
 
 /// Shares of a core in percent, and MiB.
 struct Cost {
@@ -22,11 +23,9 @@ struct Cost {
 
 fn main() -> Result<()> {
     let sandbox = Sandbox::new()?;
-    let libvirtd = Libvirtd::start(&sandbox, "host")?;
-    for index in 0..DOMAINS {
-        libvirtd.boot(&GuestSpec::named(&format!("vm-{index}")).with_iops(1000))?;
-    }
-    let costs = [exporter(&sandbox, &libvirtd)?, agent(&sandbox, &libvirtd)?];
+    let (one, other) = (Libvirtd::start(&sandbox, "scraped")?, Libvirtd::start(&sandbox, "sized")?);
+    both(|| boot_guests(&one), || boot_guests(&other))?;
+    let costs = both(|| exporter(&sandbox, &one), || agent(&sandbox, &other))?;
     for (name, Cost { own, libvirtd, memory }) in ["exporter", "agent"].into_iter().zip(&costs) {
         println!("{name}: {own:.2}% of a core, and {libvirtd:.2}% in libvirtd; {memory:.1} MiB");
     }
@@ -34,6 +33,18 @@ fn main() -> Result<()> {
     let (cpu, memory) = ((ours.own + ours.libvirtd) / (theirs.own + theirs.libvirtd), ours.memory / theirs.memory);
     println!("The agent takes {cpu:.2} times the exporter's CPU, and {memory:.2} times its memory.");
     Ok(())
+}
+
+fn both<T: Send>(one: impl FnOnce() -> Result<T> + Send, other: impl FnOnce() -> Result<T>) -> Result<[T; 2]> {
+    std::thread::scope(|scope| {
+        let (one, other) = (scope.spawn(one), other());
+        Ok([one.join().unwrap()?, other?])
+    })
+}
+
+fn boot_guests(libvirtd: &Libvirtd) -> Result<()> {
+    let spec = |index| GuestSpec::named(&format!("vm-{index}")).self_deflating().with_iops(1000);
+    (0..DOMAINS).try_for_each(|index| libvirtd.boot(&spec(index)).map(drop))
 }
 
 fn exporter(sandbox: &Sandbox, libvirtd: &Libvirtd) -> Result<Cost> {
@@ -48,7 +59,7 @@ fn exporter(sandbox: &Sandbox, libvirtd: &Libvirtd) -> Result<Cost> {
         Ok(())
     };
     wait_until("the exporter answers", || scrape().map(|()| true))?;
-    measure(&process, libvirtd, EXPORTER_ROUNDS, scrape)
+    measure(&process, libvirtd, scrape)
 }
 
 /// Under the SLAs of `ballonet init`, in Apply mode.
@@ -59,7 +70,7 @@ fn agent(sandbox: &Sandbox, libvirtd: &Libvirtd) -> Result<Cost> {
     let interval = format!("--interval={INTERVAL:?}");
     let options = [&interval, "--time-scale=1", "--vcpu-overcommit=100", "--memory-overcommit=100"];
     let agent = Agent::start(sandbox, "one", &libvirtd.uri(), &Intent::Folder(folder), &options)?;
-    let cost = measure(&agent.process, libvirtd, AGENT_ROUNDS, || Ok(()))?;
+    let cost = measure(&agent.process, libvirtd, || Ok(()))?;
     let log = agent.process.log();
     for resource in ["vcpus", "memory", "vda/iops"] {
         let resizes = log.matches(&format!("\"resource\":\"{resource}\",\"from\"")).count();
@@ -69,10 +80,10 @@ fn agent(sandbox: &Sandbox, libvirtd: &Libvirtd) -> Result<Cost> {
     Ok(cost)
 }
 
-fn measure(process: &Process, libvirtd: &Libvirtd, rounds: u32, each_round: impl Fn() -> Result<()>) -> Result<Cost> {
+fn measure(process: &Process, libvirtd: &Libvirtd, each_round: impl Fn() -> Result<()>) -> Result<Cost> {
     let pids = [process.pid(), libvirtd.process.pid()];
     let (start, before) = (Instant::now(), [cpu_time(pids[0])?, cpu_time(pids[1])?]);
-    for round in 1..=rounds {
+    for round in 1..=ROUNDS {
         each_round()?;
         std::thread::sleep((INTERVAL * round).saturating_sub(start.elapsed()));
     }
