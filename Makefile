@@ -65,7 +65,7 @@ test-xen: setup
 	scripts/setup-xen.sh
 	cargo test --locked --workspace --test xen
 
-# Needs root and cgroup v1. It takes about 45 minutes, and resumes from what it has kept in target/postgres.
+# Needs root and cgroup v1. It takes about 50 minutes, and resumes from what it has kept in target/postgres.
 bench-postgres: setup
 	cargo build --locked --workspace
 	scripts/setup-postgres.sh

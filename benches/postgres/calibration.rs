@@ -6,9 +6,9 @@ use ballonet::units::{PerHour, Seconds};
 use serde::{Deserialize, Serialize};
 
 use crate::database::{Database, Size};
-use crate::traffic::{Load, RAMP, Traffic, WINDOW, throughput};
+use crate::traffic::{LAYERS, Load, RAMP, Traffic, WINDOW, throughput};
 
-/// The peak rate, over what one vCPU can serve. Arrivals are random, so one vCPU is then too slow.
+/// The peak rate, over what one vCPU can serve to as many clients. Arrivals are random, so one vCPU is then too slow.
 const PEAK: f64 = 0.9;
 /// The objective, in the times of a transaction that runs alone.
 const PATIENCE: f64 = 25.0;
@@ -27,10 +27,10 @@ impl Calibration {
     pub fn measure(database: &Database) -> Result<Self> {
         let [_, mib, iops] = Size::LARGEST.0;
         database.reset(Size([1, mib, iops]))?;
-        let alone = throughput(database)?;
-        println!("One client gets {alone:.0} transactions a second from one vCPU");
+        let (alone, together) = (throughput(database, 1)?, throughput(database, LAYERS)?);
+        println!("From one vCPU, one client gets {alone:.0} transactions a second, and {LAYERS} get {together:.0}");
         let objective = Seconds((100.0 * PATIENCE / alone).ceil() / 100.0);
-        let mut found = Self { peak_rate: (PEAK * alone).round(), objective, peak_size: Size::LARGEST };
+        let mut found = Self { peak_rate: (PEAK * together).round(), objective, peak_size: Size::LARGEST };
         ensure!(
             found.holds_the_peak(database, Size::LARGEST)?,
             "even the largest size misses the objective; is something else using this machine?"

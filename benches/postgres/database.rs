@@ -8,7 +8,7 @@ use ballonet::prices::Prices;
 use ballonet::units::{Amount, MIB, PerHour, Resource, Throttle};
 use rig::{Guest, GuestSpec, Libvirtd, Sandbox, fetched, free_port, run, wait_until};
 use serde::{Deserialize, Serialize};
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::NamedTempFile;
 
 pub const DISK: &str = "vdb";
 /// pgbench's scale: two million accounts, in 300 MiB.
@@ -57,7 +57,6 @@ pub struct Database {
     port: u16,
     pub libvirtd: Libvirtd,
     pub sandbox: Sandbox,
-    _image: TempPath,
 }
 
 impl Database {
@@ -66,6 +65,7 @@ impl Database {
         let libvirtd = Libvirtd::start_system(&sandbox, "host", None)?;
         println!("Starting PostgreSQL under {}", if libvirtd.has_kvm { "KVM" } else { "emulation" });
         // The image is in memory, so that the limit sets the disk's speed, and the host's own disk does not.
+        // QEMU keeps it open once its name is gone, so it ends with the guest.
         let image = NamedTempFile::new_in("/dev/shm")?.into_temp_path();
         run(Command::new("install").arg("--mode=666").arg(fetched("postgres/system.img")?).arg(&image))?;
         let devices_xml = format!(
@@ -83,7 +83,7 @@ impl Database {
         wait_until("PostgreSQL has started", || Ok(log()?.ends_with("\nstarted")))
             .with_context(|| log().unwrap_or_default())?;
 
-        let database = Self { guest, port, libvirtd, sandbox, _image: image };
+        let database = Self { guest, port, libvirtd, sandbox };
         run(database.client("pgbench")?.args(["--initialize", "--init-steps=dtGvp", &format!("--scale={SCALE}")]))?;
         Ok(database)
     }

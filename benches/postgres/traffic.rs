@@ -15,7 +15,7 @@ use rig::{Process, run};
 
 use crate::database::Database;
 
-const LAYERS: u32 = 24;
+pub const LAYERS: u32 = 24;
 /// Apart from the log, whose lines a message would break into.
 const ERRORS: &str = "errors";
 /// The objective's window.
@@ -118,9 +118,9 @@ impl Served {
     }
 }
 
-/// Transactions a second when one client sends as fast as it can.
-pub fn throughput(database: &Database) -> Result<f64> {
-    let report = run(Command::new("sh").arg("-c").arg(database.pgbench("--time=20")?))?;
+/// Transactions a second when so many clients send as fast as they can.
+pub fn throughput(database: &Database, clients: u32) -> Result<f64> {
+    let report = run(Command::new("sh").arg("-c").arg(database.pgbench(&format!("--time=20 --client={clients}"))?))?;
     let rate = report.lines().find_map(|line| line.strip_prefix("tps = ")?.split(' ').next()?.parse().ok());
     rate.with_context(|| format!("pgbench gives no rate: {report}"))
 }
